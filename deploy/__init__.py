@@ -1,0 +1,1 @@
+"""Puts tilegate on a Raspberry Pi and keeps it up to date."""

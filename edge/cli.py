@@ -1,0 +1,56 @@
+"""The `tilegate` command: finds the subcommand, and loads only that one."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from edge.errors import TilegateError
+
+# Each module has `add_arguments(parser)` and `run(args) -> int`.
+COMMANDS = {
+    "demo": ("training.commands.demo", "draw synthetic tiles, train on them and run a virtual belt"),
+    "train": ("training.commands.train", "train a model on labelled pictures or a table of features"),
+    "evaluate": ("training.commands.evaluate", "measure a model on new labelled tiles"),
+    "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
+    "info": ("edge.commands.info", "show what a model measures and how well it did"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="tilegate", description="Inspect tiles and sort them on a belt.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    try:
+        for name, (module_name, summary) in COMMANDS.items():
+            subparser = subparsers.add_parser(name, help=summary, description=summary)
+            if words[:1] == [name]:
+                module = import_module(module_name)
+                module.add_arguments(subparser)
+        args = parser.parse_args(words)
+        status: int = module.run(args)
+        sys.stdout.flush()
+        return status
+    except ModuleNotFoundError as error:
+        if not COMMANDS[words[0]][0].startswith("training."):
+            raise
+        return _fail(
+            f"`{words[0]}` needs the workstation's libraries, and {error.name} is missing. "
+            "Install tilegate with its `train` extra: pip install '.[train]' in the source folder."
+        )
+    except TilegateError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}. Check the path, its rights and the free space.")
+    except KeyboardInterrupt:
+        return 130
+
+
+def _fail(message: str) -> int:
+    print(f"tilegate: {message}", file=sys.stderr)
+    return 1

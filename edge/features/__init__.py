@@ -1,0 +1,1 @@
+"""The catalogue of features, and the plan that computes only the chosen ones."""

@@ -1,0 +1,1 @@
+"""The bundle, the TFLite runtime, and the step from tile to verdict."""

@@ -1,0 +1,20 @@
+"""What the inspector says of one tile."""
+
+import msgspec
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    label: str
+    """The likeliest class, spelt as in the training data."""
+    score: float
+    """From 0 to 1: the chance that the tile should not pass."""
+    reject: bool
+    """The score reached the model's threshold, or the tile is unknown."""
+    unknown: bool = False
+    """The picture is unlike every training tile, or shows no single whole tile."""
+    ms: float = 0.0
+    """All the work from decoded pixels to this verdict."""
+    features: tuple[float, ...] = ()
+    """The measured values, in the order of the model's features. Empty if no tile was found."""
+    reason: str = ""
+    """Why the tile is unknown, in plain words."""

@@ -1,0 +1,1 @@
+"""A virtual belt with faults, and synthetic tiles."""

@@ -1,0 +1,1 @@
+"""From frames to the picture of one tile."""

@@ -1,0 +1,1 @@
+"""On the workstation: from labelled tiles to a model."""
