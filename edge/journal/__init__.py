@@ -1,0 +1,1 @@
+"""Remembers every tile, event and reject picture. docs/journal.md describes the parts."""
