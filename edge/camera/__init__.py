@@ -1,0 +1,1 @@
+"""Frames from a Raspberry Pi camera, or from a folder on a PC."""
