@@ -19,7 +19,7 @@ class TileRecord(msgspec.Struct, frozen=True, kw_only=True, tag="tile"):
     gate: str
     """The gate that the rules chose, in a trial too. Empty for straight on."""
     fate: str
-    """What became of it, such as `passed`, `diverted`, `escaped` or `lifted`."""
+    """What became of it, such as `passed`, `diverted`, `lifted off` or `unconfirmed`."""
     state: str = "running"
     """The line's state when the gate was chosen."""
     cause: str = ""
@@ -34,7 +34,7 @@ class TileRecord(msgspec.Struct, frozen=True, kw_only=True, tag="tile"):
 
 class EventRecord(msgspec.Struct, frozen=True, kw_only=True, tag="event"):
     at_ns: int
-    kind: Literal["state", "alarm", "cleared", "action", "journal"]
+    kind: Literal["state", "alarm", "cleared", "action", "model", "journal"]
     name: str
     """The new state, the alarm's code, or the action: `trial on`, `acknowledge`..."""
     detail: str = ""
@@ -51,3 +51,14 @@ class ModelRecord(msgspec.Struct, frozen=True, kw_only=True, tag="model"):
 
 
 Record = TileRecord | EventRecord | ModelRecord
+Entry = tuple[int, Record]
+"""A record, after its wall-clock time in Unix milliseconds."""
+
+
+class Run(msgspec.Struct, frozen=True):
+    """One start of the daemon."""
+
+    token: str
+    started_ms: int
+    rules: str
+    """The routing rules in force, as JSON."""

@@ -1,0 +1,100 @@
+"""The vision process's end of the journal: chooses which pictures to keep, and saves them on a thread."""
+
+import queue
+import threading
+import time
+from typing import Self
+
+import cv2
+import numpy as np
+
+from edge.journal.settings import MB, JournalSettings
+from edge.journal.shelf import Shelf
+from edge.model.verdict import Verdict
+
+QUEUE_BYTES = 12 * MB
+BURST_S = 1800
+"""The allowance saves up for this long, so that a run of rejects can spend it at once."""
+CORE_SHARE = 1 / 3
+RETRY_S = 1.0
+CLOSE_S = 2.0
+
+
+class PictureKeeper:
+    def __init__(self, settings: JournalSettings) -> None:
+        self.problem = ""
+        """What is wrong and its remedy, or an empty string."""
+        self._settings = settings
+        self._shelf = Shelf(settings)
+        self._passes = 0
+        self._bytes_per_s = settings.picture_mb_per_hour * MB / 3600
+        self._paid_until_s = time.monotonic()
+        """When the hourly allowance will have covered every picture saved so far."""
+        self._queue: queue.SimpleQueue[tuple[str, np.ndarray] | None] = queue.SimpleQueue()
+        self._bytes_in = self._bytes_out = 0  # Each is changed by one thread only.
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="pictures", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def keep(
+        self, pixels: np.ndarray, verdict: Verdict, *, located: bool = True, doubtful: bool = False
+    ) -> str:
+        """The picture's name, or an empty string if it is not kept. Never waits.
+
+        `pixels` is what the inspector was given: by `judge` if `located`, else by `inspect`.
+        """
+        share = 1.0
+        if not (verdict.reject or doubtful):
+            every = self._settings.pass_picture_every
+            self._passes += 1
+            if not every or (self._passes - 1) % every:
+                return ""
+            share = 0.5  # Good tiles never use up what the rejects need.
+        queued = self._bytes_in - self._bytes_out
+        crowded = queued and queued + pixels.nbytes > QUEUE_BYTES * share
+        spent = not self._bytes_per_s or self._paid_until_s - time.monotonic() > BURST_S * share
+        if crowded or spent or self.problem or not pixels.size:
+            return ""
+        name = self._shelf.name(located)
+        self._bytes_in += pixels.nbytes
+        self._queue.put((name, pixels.copy()))  # The camera reuses its buffers.
+        return name
+
+    def close(self) -> None:
+        self._closing.set()
+        self._queue.put(None)
+        self._thread.join(CLOSE_S)
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            name, pixels = job
+            began_s = time.thread_time()
+            # Lossless, or replay would judge other pixels than the line did.
+            png = cv2.imencode(".png", pixels)[1].tobytes()
+            rest_s = (time.thread_time() - began_s) * (1 / CORE_SHARE - 1)
+            self._paid_until_s = max(self._paid_until_s, time.monotonic()) + len(png) / self._bytes_per_s
+            self._save(name, png)
+            self._bytes_out += pixels.nbytes
+            del job, pixels, png
+            self._closing.wait(rest_s)
+
+    def _save(self, name: str, png: bytes) -> None:
+        while True:
+            try:
+                self._shelf.put(name, png)
+            except OSError as error:
+                self.problem = (
+                    f"Pictures cannot be saved in {self._settings.folder}: {error.strerror}. "
+                    "Free some space on that disk, or check the folder's rights. Sorting goes on."
+                )
+                if not self._closing.wait(RETRY_S):
+                    continue
+            else:
+                self.problem = ""
+            return

@@ -1,0 +1,118 @@
+"""The journal's tables, and the steps that bring a file of any earlier version up to date."""
+
+import sqlite3
+
+from edge.errors import TilegateError
+
+APPLICATION_ID = int.from_bytes(b"tile")
+PERIOD_MS = 300_000
+OUTCOME = "verdict, label, cause, state, gate, fate, model"
+
+# Step N makes version N. A released step is never edited: add another.
+STEPS = [
+    f"""
+    PRAGMA application_id = {APPLICATION_ID};
+
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY,
+        token TEXT NOT NULL UNIQUE,
+        started_ms INTEGER NOT NULL,
+        rules TEXT NOT NULL,                -- JSON
+        saved INTEGER NOT NULL DEFAULT 0    -- so that a record sent twice is stored once
+    );
+
+    CREATE TABLE models (
+        id TEXT PRIMARY KEY,
+        loaded INTEGER NOT NULL,            -- the id of the event of its latest loading
+        features TEXT NOT NULL,             -- JSON list of names
+        bundle BLOB
+    );
+
+    -- Tiles and events share one rising sequence of ids. That is their order, whatever the clock did.
+    CREATE TABLE tiles (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        at_ms INTEGER NOT NULL,
+        verdict TEXT NOT NULL,              -- good, reject, unknown or uninspected
+        label TEXT NOT NULL,
+        score REAL,
+        reason TEXT NOT NULL,
+        cause TEXT NOT NULL,
+        state TEXT NOT NULL,
+        gate TEXT NOT NULL,
+        fate TEXT NOT NULL,
+        model TEXT NOT NULL,
+        ms REAL,
+        spare_ms REAL,
+        picture TEXT NOT NULL,
+        features BLOB NOT NULL              -- little-endian float32, in the model's order
+    );
+    CREATE INDEX tiles_by_time ON tiles (at_ms);
+    CREATE INDEX tiles_with_pictures ON tiles (at_ms, score) WHERE picture != '';
+
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        at_ms INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        detail TEXT NOT NULL,
+        who TEXT NOT NULL
+    );
+    CREATE INDEX events_by_time ON events (at_ms);
+
+    -- The tiles of each five minutes, counted by outcome. The triggers keep it equal to `tiles`.
+    CREATE TABLE counts (
+        period INTEGER NOT NULL,            -- at_ms / {PERIOD_MS}
+        verdict TEXT, label TEXT, cause TEXT, state TEXT, gate TEXT, fate TEXT, model TEXT,
+        tiles INTEGER NOT NULL,
+        score_sum REAL NOT NULL,
+        PRIMARY KEY (period, {OUTCOME})
+    ) WITHOUT ROWID;
+
+    CREATE TRIGGER count_in AFTER INSERT ON tiles BEGIN
+        INSERT INTO counts VALUES (
+            new.at_ms / {PERIOD_MS}, new.verdict, new.label, new.cause, new.state, new.gate, new.fate,
+            new.model, 1, ifnull(new.score, 0)
+        ) ON CONFLICT DO UPDATE SET tiles = tiles + 1, score_sum = score_sum + excluded.score_sum;
+    END;
+
+    CREATE TRIGGER count_out AFTER DELETE ON tiles BEGIN
+        UPDATE counts SET tiles = tiles - 1, score_sum = score_sum - ifnull(old.score, 0)
+        WHERE (period, {OUTCOME}) = (
+            old.at_ms / {PERIOD_MS}, old.verdict, old.label, old.cause, old.state, old.gate, old.fate,
+            old.model
+        );
+        DELETE FROM counts WHERE period = old.at_ms / {PERIOD_MS} AND tiles = 0;
+    END;
+    """
+]
+
+
+class NotAJournal(TilegateError):
+    """The file is a database, but another program's."""
+
+
+def version(db: sqlite3.Connection) -> int:
+    """0 for an empty file. Raises for one that this release must leave alone."""
+    owner, found, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and owner != APPLICATION_ID:
+        raise NotAJournal("The database is not a tilegate journal. Name the journal's folder.")
+    if found > len(STEPS):
+        raise TilegateError(
+            f"The journal has format {found}, and this tilegate knows up to {len(STEPS)}. Update tilegate."
+        )
+    return int(found)
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    for step in range(version(db), len(STEPS)):
+        db.executescript(f"BEGIN IMMEDIATE; {STEPS[step]}; PRAGMA user_version = {step + 1}; COMMIT")
+
+
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, NotAJournal)

@@ -1,0 +1,148 @@
+"""Writes records to the database, and keeps it within its quota. Every call waits for the disk."""
+
+import sqlite3
+import struct
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from edge.journal import schema
+from edge.journal.records import Entry, EventRecord, ModelRecord, Run, TileRecord
+from edge.journal.settings import DATABASE, MB, JournalSettings
+from edge.model.verdict import Verdict
+
+PAGE_BYTES = 4096
+LOG_BYTES = 3 * MB
+"""Of the quota, kept for SQLite's write-ahead log."""
+PRUNE_ROWS = 2000
+PRUNE_ROUNDS = 25
+"""For each write. After the quota is lowered, new records do not wait for all the old to go."""
+
+
+class Store:
+    def __init__(self, settings: JournalSettings, run: Run) -> None:
+        self._run = run
+        self._most_pages = (settings.half_quota_bytes - LOG_BYTES) // PAGE_BYTES
+        settings.folder.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(settings.folder / DATABASE, isolation_level=None)
+        try:
+            if schema.version(self._db) == 0:
+                self._db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL")
+            self._db.executescript(
+                f"""
+                PRAGMA journal_mode = WAL;
+                PRAGMA synchronous = FULL;
+                PRAGMA secure_delete = OFF;  -- Debian's default would write every pruned page again
+                PRAGMA wal_autocheckpoint = {LOG_BYTES // 2 // PAGE_BYTES};
+                PRAGMA journal_size_limit = {LOG_BYTES};
+                """
+            )
+            schema.upgrade(self._db)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def write(self, entries: Sequence[Entry], first: int | None = None) -> None:
+        """Stores all or none. `first` counts the run's earlier entries: given it, a repeat is harmless."""
+        self._prune()
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute(
+                "INSERT OR IGNORE INTO runs (token, started_ms, rules) VALUES (?, ?, ?)",
+                msgspec.structs.astuple(self._run),
+            )
+            run, saved = db.execute(
+                "SELECT id, saved FROM runs WHERE token = ?", [self._run.token]
+            ).fetchone()
+            if first is not None:
+                db.execute("UPDATE runs SET saved = max(saved, ?) WHERE id = ?", [first + len(entries), run])
+                entries = entries[max(0, saved - first) :]
+            for row, (at_ms, record) in enumerate(entries, self._end("max") + 1):
+                if isinstance(record, TileRecord):
+                    self._add_tile(row, run, at_ms, record)
+                elif isinstance(record, ModelRecord):
+                    self._add_model(row, run, at_ms, record)
+                else:
+                    self._add_event(row, run, at_ms, record)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _add_tile(self, row: int, run: int, at_ms: int, tile: TileRecord) -> None:
+        label, score, reason, ms, features = "", None, "", None, b""
+        if verdict := tile.verdict:
+            label, score, reason, ms = verdict.label, verdict.score, verdict.reason, verdict.ms
+            # `array` turns a value too large for float32 into infinity, where `struct` would raise.
+            features = struct.pack(f"<{len(verdict.features)}f", *array("f", verdict.features))
+        judged = (verdict_word(verdict), label, score, reason)
+        sorted_ = (tile.cause, tile.state, tile.gate, tile.fate)
+        evidence = (tile.model, ms, tile.spare_ms, tile.picture, features)
+        self._db.execute(
+            "INSERT INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (row, run, tile.number, at_ms, *judged, *sorted_, *evidence),
+        )
+
+    def _add_event(self, row: int, run: int, at_ms: int, event: EventRecord) -> None:
+        self._db.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (row, run, at_ms, event.kind, event.name, event.detail, event.who),
+        )
+
+    def _add_model(self, row: int, run: int, at_ms: int, model: ModelRecord) -> None:
+        event = EventRecord(at_ns=model.at_ns, kind="model", name=model.model, detail=model.path)
+        self._add_event(row, run, at_ms, event)
+        bundle = _read_bundle(Path(model.path), most_bytes=self._most_pages * PAGE_BYTES // 2)
+        self._db.execute(
+            """INSERT INTO models VALUES (?, ?, ?, ?) ON CONFLICT
+            DO UPDATE SET loaded = excluded.loaded, bundle = ifnull(bundle, excluded.bundle)""",
+            (model.model, row, msgspec.json.encode(model.features).decode(), bundle),
+        )
+
+    def _prune(self) -> None:
+        for _ in range(PRUNE_ROUNDS):
+            pages, free = self._db.execute(
+                "SELECT * FROM pragma_page_count, pragma_freelist_count"
+            ).fetchone()
+            if pages - free > self._most_pages:
+                # The newest record stays, so that no id is ever given twice.
+                self._forget_before(min(self._end("min") + PRUNE_ROWS, self._end("max")))
+            elif pages > self._most_pages + LOG_BYTES // 4 // PAGE_BYTES:
+                self._db.executescript(f"PRAGMA incremental_vacuum({LOG_BYTES // 4 // PAGE_BYTES})")
+            else:
+                return
+
+    def _forget_before(self, row: int) -> None:
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("DELETE FROM tiles WHERE id < ?", [row])
+            db.execute("DELETE FROM events WHERE id < ?", [row])
+            db.execute(
+                """DELETE FROM runs WHERE id < (SELECT run FROM tiles ORDER BY id LIMIT 1)
+                AND token != ? AND id NOT IN (SELECT run FROM events)""",
+                [self._run.token],
+            )
+            db.execute(
+                """DELETE FROM models WHERE loaded < min(?, (SELECT max(loaded) FROM models))
+                AND NOT EXISTS (SELECT 1 FROM counts WHERE model = models.id)""",
+                [row],
+            )
+
+    def _end(self, which: str) -> int:
+        """The `min` or `max` id in use."""
+        both = f"SELECT {which}(id) AS id FROM tiles UNION ALL SELECT {which}(id) FROM events"
+        return self._db.execute(f"SELECT {which}(id) FROM ({both})").fetchone()[0] or 0
+
+
+def verdict_word(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "uninspected"
+    return "unknown" if verdict.unknown else "reject" if verdict.reject else "good"
+
+
+def _read_bundle(path: Path, most_bytes: int) -> bytes | None:
+    try:
+        return path.read_bytes() if path.stat().st_size <= most_bytes else None
+    except OSError:
+        return None  # Replay then asks for the file.
