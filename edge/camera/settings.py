@@ -57,6 +57,20 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
             )
 
     @property
+    def follows_belt(self) -> bool:
+        """Frames are placed by the belt's position, which takes a scale."""
+        return self.mode in ("line-scan", "free-running")
+
+    @property
+    def gives_files(self) -> bool:
+        """Frames are a folder's pictures as they are, of any size and perhaps cropped."""
+        return bool(self.folder) and not self.follows_belt
+
+    @property
+    def sideways(self) -> bool:
+        return self.travel in ("left", "right")
+
+    @property
     def frame_size(self) -> tuple[int, int]:
         """Width and height of one frame, or of one strip."""
         return self.width, self.strip_rows if self.mode == "line-scan" else self.height

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge.vision.belt import Belt, Piece, Scene, belt_at_border, survey
+from edge.vision.cropped import scene_on_belt
 from edge.vision.outline import trace
 from edge.vision.straighten import straighten
 
@@ -15,20 +16,9 @@ SEVERAL = "more than one tile is in view"
 TOUCHING = "tiles are touching, or one is in pieces"
 MISSHAPEN = "the outline is not one rectangle: tiles are touching, or one is broken"
 
-# What a picture must show before any of it is taken for belt. Otherwise it is cropped to the tile.
-LEAST_CONTRAST = 32
-LEAST_CONTRAST_IN_SPREADS = 4
-LEAST_BELT_SHARE = 0.06
-"""Less is the tile's own rim."""
-LEAST_LIGHT_SHARE = 0.02
-LEAST_DARK_SHARE = 0.12
-"""Marks on a tile are mostly darker than it, so a dark thing must be larger to count as a tile."""
-LEAST_SHARPNESS = 0.6
-LEAST_SQUARENESS = 0.75
-
-_LEAST_SIDE = 24
-_GLANCE = (24, 24)
-_SQUARE = np.ones((3, 3), np.uint8)
+MOST_RIM_SHARE = 0.3
+"""A loose crop leaves a ragged rim. Only more ground than this can show that a tile is not whole."""
+_LEAST_GAP_CELLS = 3.5
 
 
 class Size(NamedTuple):
@@ -49,26 +39,15 @@ class Located(NamedTuple):
 
 
 def locate(picture: np.ndarray) -> Located:
-    """For a uint8 picture, grey or BGR, that either shows belt around a tile or is cropped to the tile.
-
-    It shows belt only if most of its border is one plain colour, and on that ground lies something large
-    and distinct whose edges are sharp, straight and at right angles. Stains, veins, rims and uneven light
-    are not all of these.
-    """
-    if min(picture.shape[:2]) < _LEAST_SIDE:
+    """For a uint8 picture, grey or BGR, that either shows belt around a tile or is cropped to the tile."""
+    scene = scene_on_belt(picture)
+    if scene is None:
         return Located(picture)
-    belt = belt_at_border(picture)
-    needed = max(LEAST_CONTRAST, LEAST_CONTRAST_IN_SPREADS * belt.spread)
-    glance = belt.distance(cv2.resize(picture, _GLANCE, interpolation=cv2.INTER_NEAREST))
-    if np.count_nonzero(glance >= min(needed, 255)) < LEAST_LIGHT_SHARE / 2 * glance.size:
-        return Located(picture)
-    scene = survey(picture, belt)
-    if scene.contrast < needed or not _shows_tiles(picture, belt, scene):
-        return Located(picture)
-    largest = scene.pieces[0]
-    if sum(not piece.cut and piece.area > largest.area / 4 for piece in scene.pieces) > 1:
-        return Located(picture, SEVERAL)
-    return _cut_out(picture, belt, scene, None)
+    if sum(not piece.cut and piece.area > scene.pieces[0].area / 4 for piece in scene.pieces) > 1:
+        located = Located(picture, SEVERAL)
+    else:
+        located = _cut_out(picture, scene, None)
+    return Located(picture) if located.problem and 1 - scene.share < MOST_RIM_SHARE else located
 
 
 def locate_on_belt(
@@ -78,45 +57,10 @@ def locate_on_belt(
 
     Of several tiles it takes the one at `at` (x, y), or else in the middle.
     """
-    belt = belt or belt_at_border(picture)
-    return _cut_out(picture, belt, survey(picture, belt), at)
+    return _cut_out(picture, survey(picture, belt or belt_at_border(picture)), at)
 
 
-def _shows_tiles(picture: np.ndarray, belt: Belt, scene: Scene) -> bool:
-    if not scene.pieces:
-        return False
-    height, width = picture.shape[:2]
-    share = sum(piece.area for piece in scene.pieces) / (width * height)
-    contour = scene.pieces[0].contour
-    x, y = contour.mean(axis=0).astype(int).tolist()
-    light = picture[y, x].mean() > sum(belt.colour) / len(belt.colour)
-    if not (LEAST_LIGHT_SHARE if light else LEAST_DARK_SHARE) <= share <= 1 - LEAST_BELT_SHARE:
-        return False
-
-    def in_view(points: np.ndarray) -> np.ndarray:
-        return ((points > 0.5) & (points < (width - 1.5, height - 1.5))).all(axis=1)
-
-    rows, columns = scene.distance.shape
-    cells = np.rint(contour[in_view(contour)] * ((columns - 1) / (width - 1), (rows - 1) / (height - 1)))
-    column, row = cells.astype(int).T
-    # Beside a sharp edge the belt is already clean, and within it the tile is already distinct.
-    outer = cv2.erode(scene.distance, _SQUARE)[row, column]
-    inner = cv2.dilate(scene.distance, _SQUARE)[row, column]
-    sharp = (outer <= belt.step) & (inner >= LEAST_SHARPNESS * scene.contrast)
-    if np.count_nonzero(sharp) <= 0.7 * len(sharp):
-        return False
-
-    polygon = cv2.approxPolyDP(contour, 1.5 * scene.cell, True)[:, 0]
-    following = np.concatenate([polygon[1:], polygon[:1]])
-    sides = (following - polygon)[in_view((following + polygon) / 2)].view(np.complex64)[:, 0]
-    lengths = np.abs(sides)
-    # Four times the angle is the same for all sides of a rectangle; twice the angle, for parallel sides.
-    doubled = (sides / np.maximum(lengths, 1)) ** 2
-    square, parallel = abs(lengths @ doubled**2), abs(lengths @ doubled)
-    return bool(square > LEAST_SQUARENESS * lengths.sum() and parallel < 0.9 * lengths.sum())
-
-
-def _cut_out(picture: np.ndarray, belt: Belt, scene: Scene, at: tuple[float, float] | None) -> Located:
+def _cut_out(picture: np.ndarray, scene: Scene, at: tuple[float, float] | None) -> Located:
     if not scene.pieces:
         return Located(picture, NO_TILE)
     height, width = picture.shape[:2]
@@ -132,7 +76,7 @@ def _cut_out(picture: np.ndarray, belt: Belt, scene: Scene, at: tuple[float, flo
             return Located(picture, TOUCHING)
     if piece.cut:
         return Located(picture, CUT)
-    outline = trace(picture, belt, piece, scene.cell)
+    outline = trace(picture, scene.belt, piece, scene.cell)
     if outline is None:
         return Located(picture, MISSHAPEN)
     if outline.corners.min() < 0 or (outline.corners > (width - 1, height - 1)).any():
@@ -142,5 +86,5 @@ def _cut_out(picture: np.ndarray, belt: Belt, scene: Scene, at: tuple[float, flo
 
 def _adjoin(piece: Piece, other: Piece, cell: float) -> bool:
     middle, (width, height), degrees = cv2.minAreaRect(piece.contour)
-    grown = middle, (width + 5 * cell, height + 5 * cell), degrees
+    grown = middle, (width + 2 * _LEAST_GAP_CELLS * cell, height + 2 * _LEAST_GAP_CELLS * cell), degrees
     return bool(cv2.rotatedRectangleIntersection(grown, cv2.minAreaRect(other.contour))[0])

@@ -17,6 +17,7 @@ MOST_BOW = 0.02
 _LEAST_ON_SIDE = PROBES // 2 + 2
 _MOST_PROUD = 2
 
+_NEAR = np.arange(-3, 5)
 _ALONG = (np.arange(PROBES) + 0.5) / PROBES * 2 - 1
 _POWERS = np.vander(_ALONG, 3, increasing=True)
 _NEXT, _PREVIOUS = np.array([1, 2, 3, 0]), np.array([3, 0, 1, 2])
@@ -62,7 +63,7 @@ def trace(picture: np.ndarray, belt: Belt, piece: Piece, cell: float) -> Outline
 
     outside, inside = round(2 * cell) + 3, round(min(2 * cell + 0.03 * max(width, height), lengths.min() / 2))
     pitch = along * lengths[:, None] / PROBES
-    probes = np.stack([inward, pitch, box + pitch / 2 - inward * outside], axis=2)
+    probes = np.array([inward, pitch, box + pitch / 2 - inward * outside]).transpose(1, 2, 0).copy()
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (outside + inside + 4, PROBES)
     profiles = [
         cv2.warpAffine(picture, m, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) for m in probes
@@ -84,14 +85,14 @@ def trace(picture: np.ndarray, belt: Belt, piece: Piece, cell: float) -> Outline
     return Outline(corners, inward, -bend, blur)
 
 
-def _find_edges(profiles: np.ndarray, step: float) -> tuple[np.ndarray, float]:
+def _find_edges(profiles: np.ndarray, step: int) -> tuple[np.ndarray, float]:
     """Where each row, running from the belt into the tile, is half way up; and the usual blur."""
-    levels = profiles.astype(np.float32)
-    rows, columns = levels.shape
-    half = np.maximum(levels[:, -4:].max(axis=1, keepdims=True) / 2, step)
+    rows, columns = profiles.shape
+    half = np.maximum(np.maximum(profiles[:, -1:], profiles[:, -4:-3]) // 2, min(step, 255))
     # The split that puts most belt before it and most tile after it is not fooled by dust or a rail.
-    split = np.where(levels > half, -1, 1).cumsum(axis=1).argmax(axis=1).clip(3, columns - 5)
-    near = levels.take((np.arange(rows) * columns + split)[:, None] + np.arange(-3, 5))
+    votes = (profiles <= half).view(np.int8) * 2 - 1
+    split = np.minimum(np.maximum(votes.cumsum(axis=1, dtype=np.int16).argmax(axis=1), 3), columns - 5)
+    near = profiles.take((np.arange(0, rows * columns, columns) + split)[:, None] + _NEAR).astype(np.float32)
     low, high = near[:, :1], near[:, -1:]
     missing = 1 - ((near - low) / np.maximum(high - low, 1)).clip(0, 1)
     depths = split - 3.5 + missing.sum(axis=1)

@@ -15,9 +15,10 @@ MARGIN = 1.0
 """Pixels trimmed beyond the blur of the edge, since moving whole pixels is right only to half of one."""
 SLACK = 1.0
 """Pixels more that may be trimmed from a side, if a quicker way can then be used."""
-_MOST_SLABS = 70
+_MOST_SLABS = 28
 """Past about this many steps along a side, a warp is quicker than two shears."""
 _MESH = 32
+_BAND = 4
 _PREVIOUS = np.array([3, 0, 1, 2])
 
 
@@ -56,7 +57,7 @@ def _shear_twice(
     """Slides columns, then rows, in slabs. None if that would reach outside the picture."""
     slope = across[1] / across[0]
     width, height = round(across[0]) + 1, round(down[1] - slope * down[0]) + 1
-    lefts = np.rint(np.linspace(origin[0], origin[0] + down[0], height)).astype(int)
+    lefts = np.rint(origin[0] + down[0] / (height - 1) * np.arange(height)).astype(int)
     first, last = lefts.min(), lefts.max() + width
     tops = np.rint(origin[1] + slope * (np.arange(first, last) - origin[0])).astype(int)
     if min(first, tops.min()) < 0 or last > picture.shape[1] or tops.max() + height > picture.shape[0]:
@@ -87,7 +88,11 @@ def _unbend(picture: np.ndarray, corners: np.ndarray, bows: np.ndarray) -> np.nd
     top = corners[0] * (1 - u) + corners[1] * u + bows[0] * 4 * u * (1 - u)
     bottom = corners[3] * (1 - u) + corners[2] * u + bows[2] * 4 * u * (1 - u)
     mesh = top * (1 - v) + bottom * v + (bows[3] * (1 - u) + bows[1] * u) * 4 * v * (1 - v)
-    places = cv2.resize(mesh.astype(np.float32), None, fx=_MESH, fy=_MESH)[_MESH // 2 :, _MESH // 2 :]
-    return cv2.remap(
-        picture, places[:height, :width], None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-    )
+    mesh = mesh.astype(np.float32)
+    tile = np.empty((height, width, *picture.shape[2:]), np.uint8)
+    # A band at a time, so that the places stay in the cache.
+    for row in range(0, rows - 1, _BAND):
+        band = tile[row * _MESH : (row + _BAND) * _MESH]
+        places = cv2.resize(mesh[row : row + _BAND + 1], None, fx=_MESH, fy=_MESH)[_MESH // 2 :, _MESH // 2 :]
+        cv2.remap(picture, places[: len(band), :width], None, cv2.INTER_NEAREST, band, cv2.BORDER_REPLICATE)
+    return tile

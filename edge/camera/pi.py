@@ -1,0 +1,159 @@
+"""A Raspberry Pi camera, through picamera2.
+
+Frames come from picamera2's callback, which sees every one. Its capture calls are never used: they lose
+frames whenever the caller is late, and one that has timed out blocks `stop` for good.
+"""
+
+import atexit
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from edge.camera.frame import CameraError, Frame
+from edge.camera.inbox import Inbox
+from edge.camera.locking import disobedience, locked_controls
+from edge.camera.sensor import prepare_sensor
+from edge.camera.settings import CameraSettings
+
+START_TIMEOUT_S = 10.0
+CLOSE_TIMEOUT_S = 2.0
+SETTLING_FRAMES = 12
+"""How many first frames may still carry the sensor's earlier exposure. They are dropped."""
+_FORMATS = {True: ("RGB888",), False: ("YUV420", "NV12")}  # RGB888 is B, G, R in memory
+
+_log = logging.getLogger(__name__)
+
+
+class PiCamera:
+    def __init__(self, settings: CameraSettings) -> None:
+        self._settings = settings
+        self._inbox = Inbox(settings)
+        self._settling = SETTLING_FRAMES
+        self._camera: Any = None
+        self._cropped = prepare_sensor(settings)
+        self._libcamera, self._picamera2 = _import_picamera2()
+        try:
+            _within(START_TIMEOUT_S, self._start, "start")
+            if settings.mode != "external-trigger" and not self._inbox.wait(START_TIMEOUT_S):
+                raise CameraError("The camera started but sends no frames. Check its cable.")
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self, timeout_s: float) -> list[Frame]:
+        return self._inbox.read(timeout_s)
+
+    def expect(self, at_ns: int) -> None:
+        self._inbox.expect(at_ns)
+
+    def close(self) -> None:
+        camera, self._camera = self._camera, None
+        if camera is not None:
+            try:
+                _within(CLOSE_TIMEOUT_S, camera.close, "close")
+            except CameraError as error:
+                _log.warning("%s", error)
+
+    def _start(self) -> None:
+        """Configures once. Each new configuration would allocate buffers anew, until none are left."""
+        settings = self._settings
+        if settings.number >= len(self._picamera2.Picamera2.global_camera_info()):
+            raise CameraError(
+                f"There is no camera number {settings.number}. Check the cable, and see what "
+                "`rpicam-hello --list-cameras` finds."
+            )
+        camera = self._camera = self._picamera2.Picamera2(settings.number)
+        atexit.unregister(camera.close)  # it would hold up the exit if the driver hangs
+        wanted = _FORMATS[settings.colour]
+        configuration = camera.create_video_configuration(
+            main={"size": settings.frame_size, "format": wanted[0]},
+            raw=None,
+            colour_space=self._libcamera.ColorSpace.Sycc(),  # the default squeezes grey into 16 to 235
+            controls={k: v for k, v in locked_controls(settings).items() if k in camera.camera_controls},
+            buffer_count=24 if settings.mode == "line-scan" else 6,
+            queue=False,
+            display=None,
+            encode=None,
+        )
+        camera.configure(configuration)
+        given = camera.camera_configuration()
+        size = tuple(given["main"]["size"])
+        if size != settings.frame_size or given["main"]["format"] not in wanted:
+            raise CameraError(
+                f"The camera offers {size[0]}x{size[1]} in {given['main']['format']}, not what was asked. "
+                "Change width, height or colour in [camera]."
+            )
+        if self._cropped and tuple((given.get("sensor") or {}).get("output_size", size)) != size:
+            raise CameraError(
+                "The sensor's crop did not hold. Stop other users of the camera, then try again."
+            )
+        camera.post_callback = self._on_request
+        camera.start()
+
+    def _on_request(self, request: Any) -> None:
+        try:
+            metadata = request.get_metadata()
+            wrong = disobedience(self._settings, metadata)
+            if not wrong:
+                self._settling = 0
+                self._inbox.put(self._copy(request, metadata))
+            elif self._settling:
+                self._settling -= 1
+            else:
+                self._inbox.fail(wrong)
+        except Exception as error:
+            # One that got out would end picamera2's thread, and `close` would then never return.
+            self._inbox.fail(f"A frame could not be read ({error!r}). Check the camera and its cable.")
+
+    def _copy(self, request: Any, metadata: dict[str, Any]) -> Frame:
+        width, height = self._settings.frame_size
+        with self._picamera2.MappedArray(request, "main", write=False) as mapped:
+            pixels = mapped.array[:height, :width].copy()  # grey is the Y plane, less its padding
+        # The timestamp marks the start of readout, which is the end of the exposure.
+        end_ns = metadata["SensorTimestamp"]
+        return Frame(pixels, end_ns - 1000 * metadata.get("ExposureTime", self._settings.exposure_us), end_ns)
+
+
+def _import_picamera2() -> tuple[Any, Any]:
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:WARN")
+    try:
+        import libcamera
+        import picamera2
+    except ImportError as error:
+        raise CameraError(
+            f"picamera2 cannot be loaded ({error}). On a Pi, run `sudo apt install python3-picamera2` and "
+            "make the venv with --system-site-packages. On a PC, set `folder` in [camera]."
+        ) from error
+    except ValueError as error:
+        raise CameraError(
+            f"picamera2 cannot be loaded ({error}). A newer numpy is hiding the system's; "
+            "run `pip uninstall numpy` in the venv."
+        ) from error
+    return libcamera, picamera2
+
+
+def _within(timeout_s: float, step: Callable[[], None], verb: str) -> None:
+    """Runs a step in a thread that can be left behind, since the driver can hang in any call."""
+    errors: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            step()
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=attempt, name=f"camera-{verb}", daemon=True)
+    thread.start()
+    thread.join(timeout_s)
+    if thread.is_alive():
+        raise CameraError(
+            f"The camera did not {verb} within {timeout_s:g} s. If this repeats, restart the Pi."
+        )
+    for error in errors:
+        if isinstance(error, CameraError):
+            raise error
+        raise CameraError(
+            f"The camera would not {verb} ({error}). Check that no daemon or other program is using it."
+        ) from error
