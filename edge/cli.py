@@ -14,6 +14,7 @@ COMMANDS = {
     "evaluate": ("training.commands.evaluate", "measure a model on new labelled tiles"),
     "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
     "info": ("edge.commands.info", "show what a model measures and how well it did"),
+    "journal": ("edge.commands.journal", "sum up or export what the line has done"),
 }
 
 

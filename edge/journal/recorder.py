@@ -85,6 +85,10 @@ class Recorder:
                 writer.wait(deadline_s - time.monotonic())
 
     @property
+    def unsaved(self) -> int:
+        return len(self._sent) + len(self._unsent)
+
+    @property
     def writer_pid(self) -> int | None:
         return self._writer.pid if self._writer else None
 

@@ -1,5 +1,6 @@
 """Writes records to the database, and keeps it within its quota. Every call waits for the disk."""
 
+import os
 import sqlite3
 import struct
 from array import array
@@ -26,7 +27,8 @@ class Store:
         self._run = run
         self._most_pages = (settings.half_quota_bytes - LOG_BYTES) // PAGE_BYTES
         settings.folder.mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(settings.folder / DATABASE, isolation_level=None)
+        self._path = settings.folder / DATABASE
+        self._db = sqlite3.connect(self._path, isolation_level=None)
         try:
             if schema.version(self._db) == 0:
                 self._db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL")
@@ -40,6 +42,7 @@ class Store:
                 """
             )
             schema.upgrade(self._db)
+            self._file = self._path.stat()
         except BaseException:
             self._db.close()
             raise
@@ -66,6 +69,10 @@ class Store:
                     self._add_model(row, run, at_ms, record)
                 else:
                     self._add_event(row, run, at_ms, record)
+
+    def is_gone(self) -> bool:
+        """Somebody deleted or moved the file, perhaps to free space. SQLite would write on into the void."""
+        return not (self._path.exists() and os.path.samestat(self._file, self._path.stat()))
 
     def close(self) -> None:
         self._db.close()

@@ -58,6 +58,9 @@ class Writer:
             self._store = None
 
     def _save(self) -> None:
+        if self._store and self._store.is_gone():
+            self.close()
+            self._begin_anew(_note("deleted", "The journal was deleted or moved, and a new one has begun."))
         self._store = self._store or Store(self._opening.settings, self._opening.run)
         if self._notes:
             self._store.write(self._notes)
@@ -83,7 +86,10 @@ class Writer:
             "Replace the card if this happens again."
         )
         self._damage_until_s = time.monotonic() + DAMAGE_ALARM_S
-        self._notes = [_note("damaged", self._damage)]
+        self._begin_anew(_note("damaged", self._damage))
+
+    def _begin_anew(self, why: Entry) -> None:
+        self._notes = [why]
         if self._model:
             self._notes.append((time.time_ns() // 1_000_000, self._model))
 
@@ -111,6 +117,9 @@ def _note(name: str, detail: str) -> Entry:
 def main() -> int:
     # systemd signals the whole service at once. This process ends last, when its input does.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # A batch process does not take the core from the controller that has just woken it.
+    with contextlib.suppress(OSError, AttributeError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     size = int.from_bytes(os.read(0, wire.HEADER_BYTES))
     opening: wire.Opening = wire.unpack(os.read(0, size), wire.Opening)
     writer = Writer(opening)

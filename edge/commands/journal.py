@@ -1,0 +1,94 @@
+"""`tilegate journal`: sums up what the line has done, lists its events, or exports either as CSV."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import msgspec
+
+from edge.errors import TilegateError
+from edge.journal.arguments import add_stretch_arguments, chosen_journal, chosen_stretch
+from edge.journal.export import export_events, export_tiles
+from edge.journal.reader import Reader, Stretch, read_journal
+from edge.journal.summary import Summary, summarise
+from edge.journal.times import local_time
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_stretch_arguments(parser)
+    parser.add_argument("--events", action="store_true", help="list states, alarms and actions, not tiles")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument(
+        "--csv", nargs="?", const="-", metavar="FILE", help="export a row each, to FILE or standard output"
+    )
+    form.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    stretch = chosen_stretch(args)
+    with read_journal(chosen_journal(args)) as reader:
+        if args.csv:
+            _export(reader, stretch, args.csv, args.events)
+        elif args.events:
+            _list_events(reader, stretch, args.json)
+        elif args.json:
+            print(msgspec.json.encode(summarise(reader, stretch)).decode())
+        else:
+            _describe(summarise(reader, stretch), reader.span_ms(Stretch()))
+    return 0
+
+
+def _export(reader: Reader, stretch: Stretch, target: str, events: bool) -> None:
+    export = export_events if events else export_tiles
+    if target == "-":
+        export(reader, stretch, sys.stdout)
+        return
+    if Path(target).suffix.lower() in (".sqlite", ".toml", ".tilegate"):
+        raise TilegateError(f"--csv would overwrite {target}. Name the file to write, such as tiles.csv.")
+    # Excel takes a file without the byte-order mark for a legacy encoding.
+    with Path(target).open("w", encoding="utf-8-sig", newline="") as file:
+        count = export(reader, stretch, file)
+    print(f"Wrote {count:,} {'events' if events else 'tiles'} to {target}.")
+
+
+def _list_events(reader: Reader, stretch: Stretch, as_json: bool) -> None:
+    for event in reader.events(stretch):
+        if as_json:
+            print(msgspec.json.encode(event._asdict()).decode())
+        else:
+            words = (
+                event.name
+                + (f" by {event.who}" if event.who else "")
+                + (event.detail and f": {event.detail}")
+            )
+            print(f"{local_time(event.at_ms)}  {event.kind:<8} {words}")
+
+
+def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
+    if summary.first and summary.last:
+        print(f"{summary.tiles:,} tiles from {summary.first:%Y-%m-%d %X} to {summary.last:%Y-%m-%d %X %Z}")
+    elif whole_ms:
+        print("No tiles in that stretch. The journal runs from {} to {}.".format(*map(local_time, whole_ms)))
+    else:
+        print("No tiles have been recorded yet.")
+    if summary.good_share is not None:
+        print(f"Yield {summary.good_share:.2%} of those inspected")
+    if summary.in_trial:
+        print(f"{summary.in_trial:,} went by in trial, when no gate moves")
+    for title, counts, total in (
+        ("Verdicts", summary.verdicts, summary.tiles),
+        ("Rejects by class", summary.reject_labels, summary.tiles),
+        ("Not sorted by a verdict", summary.causes, summary.tiles),
+        ("Fates", summary.fates, summary.tiles),
+        ("Gates chosen", summary.gates, summary.tiles),
+        ("Models", summary.models, summary.tiles),
+        ("Alarms", summary.alarms, 0),
+        ("Operators' actions", summary.actions, 0),
+        ("The journal's own notes (see --events)", summary.notes, 0),
+    ):
+        if any(counts.values()):
+            print(f"\n{title}")
+            for name, count in counts.items():
+                print(f"  {name:<24} {count:>11,}" + (f" {count / total:>8.2%}" if total else ""))
+    for folder in summary.set_aside:
+        print(f"\nEarlier records were damaged, and are not counted here. They are in {folder}.")

@@ -1,0 +1,70 @@
+"""Writes tiles or events as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import TextIO
+
+from edge.journal.reader import Reader, Stretch
+from edge.journal.times import local_time
+
+TILE_HEADER = (
+    "id,time,unix_ms,run,number,verdict,label,score,reason,cause,state,gate,fate,model,ms,spare_ms,picture"
+)
+EVENT_HEADER = "id,time,unix_ms,run,kind,name,detail,who"
+
+
+def export_tiles(reader: Reader, stretch: Stretch, file: TextIO) -> int:
+    """A column for each feature of any model in the stretch. Returns the number of tiles."""
+    models = sorted({outcome.model for outcome in reader.counts(stretch)})
+    columns = list(dict.fromkeys(name for model in models for name in reader.feature_names(model)))
+    file.write(",".join([TILE_HEADER, *(_text(f"feature:{name}") for name in columns)]) + "\r\n")
+
+    @cache
+    def feature_cells(model: str, values: int) -> Callable[..., str]:
+        # One call formats a whole row. Nine digits give back a float32 exactly.
+        places = {name: place for place, name in enumerate(reader.feature_names(model)[:values])}
+        return "".join(f",{{{places[name]}:.9g}}" if name in places else "," for name in columns).format
+
+    count = 0
+    for tile in reader.tiles(stretch):
+        values = tile.values
+        file.write(
+            f"{tile.id},{_time(tile.at_ms)},{tile.run},{tile.number},"
+            f"{_text(tile.verdict, tile.label)},{_number(tile.score, '.9g')},"
+            f"{_text(tile.reason, tile.cause, tile.state, tile.gate, tile.fate, tile.model)},"
+            f"{_number(tile.ms, '.2f')},{_number(tile.spare_ms, '.1f')},"
+            f"{_text(tile.picture) if reader.picture(tile) else ''}"
+            f"{feature_cells(tile.model, len(values))(*values)}\r\n"
+        )
+        count += 1
+    return count
+
+
+def export_events(reader: Reader, stretch: Stretch, file: TextIO) -> int:
+    file.write(EVENT_HEADER + "\r\n")
+    count = 0
+    for event in reader.events(stretch):
+        words = _text(event.kind, event.name, event.detail, event.who)
+        file.write(f"{event.id},{_time(event.at_ms)},{event.run},{words}\r\n")
+        count += 1
+    return count
+
+
+@lru_cache(1000)
+def _text(*cells: str) -> str:
+    """A spreadsheet would run `=1+1` as a formula. After an apostrophe it stays text."""
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in cells
+    )
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _time(at_ms: int) -> str:
+    return f"{local_time(at_ms)}.{at_ms % 1000:03},{at_ms}"
+
+
+def _number(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)

@@ -1,0 +1,164 @@
+"""Questions to a journal, which may be written meanwhile. No answer holds up the writer."""
+
+import os
+import sqlite3
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from edge.errors import TilegateError
+from edge.journal import schema
+from edge.journal.schema import OUTCOME, PERIOD_MS
+from edge.journal.settings import DATABASE, PICTURES
+
+PAGE_ROWS = 2000
+"""Long reads go in pages: the write-ahead log grows for as long as one read lasts."""
+
+
+class Stretch(NamedTuple):
+    """From `since_ms` up to, and without, `until_ms`, in Unix time."""
+
+    since_ms: int = 0
+    until_ms: int = 2**62
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    label: str
+    cause: str
+    state: str
+    gate: str
+    fate: str
+    model: str
+
+
+class Tile(NamedTuple):
+    id: int
+    run: int
+    number: int
+    at_ms: int
+    verdict: str
+    label: str
+    score: float | None
+    reason: str
+    cause: str
+    state: str
+    gate: str
+    fate: str
+    model: str
+    ms: float | None
+    spare_ms: float | None
+    picture: str
+    features: bytes
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return struct.unpack(f"<{len(self.features) // 4}f", self.features)
+
+
+class Event(NamedTuple):
+    id: int
+    run: int
+    at_ms: int
+    kind: str
+    name: str
+    detail: str
+    who: str
+
+
+class Reader:
+    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
+        self._db = db
+        self.folder = folder
+
+    def counts(self, stretch: Stretch) -> Counter[Outcome]:
+        """Whole periods come from the roll-up, and only the two ragged ends from the tiles."""
+        since, until = stretch
+        inner_since = min(-(-since // PERIOD_MS) * PERIOD_MS, until)
+        inner_until = max(until // PERIOD_MS * PERIOD_MS, inner_since)
+        end = f"SELECT count(*), {OUTCOME} FROM tiles WHERE at_ms >= ? AND at_ms < ? GROUP BY {OUTCOME}"
+        inner = (
+            f"SELECT sum(tiles), {OUTCOME} FROM counts WHERE period >= ? AND period < ? GROUP BY {OUTCOME}"
+        )
+        counts: Counter[Outcome] = Counter()
+        for tiles, *outcome in self._db.execute(
+            f"{end} UNION ALL {inner} UNION ALL {end}",
+            [since, inner_since, inner_since // PERIOD_MS, inner_until // PERIOD_MS, inner_until, until],
+        ):
+            counts[Outcome(*outcome)] += tiles
+        return counts
+
+    def span_ms(self, stretch: Stretch) -> tuple[int, int] | None:
+        """The times of the earliest and the latest tile."""
+        within = "FROM tiles WHERE at_ms >= ?1 AND at_ms < ?2"
+        query = f"SELECT (SELECT min(at_ms) {within}), (SELECT max(at_ms) {within})"
+        first, last = self._db.execute(query, stretch).fetchone()
+        return None if first is None else (first, last)
+
+    def tiles(self, stretch: Stretch) -> Iterator[Tile]:
+        return map(Tile._make, self._in_order("tiles", Tile._fields, stretch))
+
+    def events(self, stretch: Stretch) -> Iterator[Event]:
+        return map(Event._make, self._in_order("events", Event._fields, stretch))
+
+    def event_counts(self, stretch: Stretch, kind: str) -> Counter[str]:
+        query = "SELECT name, count(*) FROM events WHERE at_ms >= ? AND at_ms < ? AND kind = ? GROUP BY name"
+        return Counter(dict(self._db.execute(query, [*stretch, kind])))
+
+    def feature_names(self, model: str) -> tuple[str, ...]:
+        row = self._db.execute("SELECT features FROM models WHERE id = ?", [model]).fetchone()
+        return msgspec.json.decode(row[0], type=tuple[str, ...]) if row else ()
+
+    def bundle(self, model: str) -> bytes | None:
+        row = self._db.execute("SELECT bundle FROM models WHERE id = ?", [model]).fetchone()
+        return row[0] if row else None
+
+    def rules(self, run: int) -> str:
+        row = self._db.execute("SELECT rules FROM runs WHERE id = ?", [run]).fetchone()
+        return row[0] if row else "null"
+
+    def picture(self, tile: Tile) -> Path | None:
+        """None if no picture was kept, or the quota has since taken it."""
+        path = self.folder / PICTURES / tile.picture if tile.picture else None
+        return path if path and path.is_file() else None
+
+    def set_aside(self) -> list[Path]:
+        return sorted(self.folder.glob("damaged-*"))
+
+    def _in_order(self, table: str, columns: tuple[str, ...], stretch: Stretch) -> Iterator[tuple]:
+        """In the order of recording, which after a jump of the clock is not that of time."""
+        bounds = f"SELECT min(id), max(id) FROM {table} WHERE at_ms >= ? AND at_ms < ?"
+        first, last = self._db.execute(bounds, stretch).fetchone()
+        page = f"""SELECT {", ".join(columns)} FROM {table} NOT INDEXED
+            WHERE id BETWEEN ? AND ? AND at_ms >= ? AND at_ms < ? ORDER BY id LIMIT {PAGE_ROWS}"""
+        while rows := self._db.execute(page, [first, last, *stretch]).fetchall():
+            yield from rows
+            first = rows[-1][0] + 1
+
+
+@contextmanager
+def read_journal(place: Path) -> Iterator[Reader]:
+    """`place` is the journal's folder or its database."""
+    path = place / DATABASE if place.is_dir() else place
+    if not path.is_file():
+        raise TilegateError(f"There is no journal at {place}. `tilegate run` begins one in [journal] folder.")
+    # Without its log a journal is at rest, and can be read from a folder that allows no lock file.
+    at_rest = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    uri = f"{path.absolute().as_uri()}?{'immutable=1' if at_rest else 'mode=ro'}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
+            if schema.version(db) == 0:
+                raise TilegateError(f"{path} is empty: nothing has been recorded yet.")
+            yield Reader(db, path.parent)
+    except sqlite3.Error as error:
+        remedy = (
+            "If it is a journal, it is damaged: `.recover` in the sqlite3 program saves what is left."
+            if schema.is_damage(error)
+            else "Check the rights to it and its folder, and the free space."
+        )
+        raise TilegateError(f"{path} cannot be read: {error}. {remedy}") from error

@@ -1,0 +1,75 @@
+import csv
+import io
+import json
+
+import pytest
+
+from edge.cli import main
+from edge.journal.records import ModelRecord
+from edge.model.verdict import Verdict
+from tests.edge.journal.samples import CRACK, NOON_MS, event, numbers_in, store, tile
+
+pytestmark = pytest.mark.usefixtures("in_rome")
+HOUR_MS = 3_600_000
+
+
+@pytest.fixture
+def journal(tmp_path, capsys):
+    odd = Verdict("=1+1", 0.75, True, features=(0.25, 4.0), reason='é, "x"\ny')
+    entries = [
+        (NOON_MS, ModelRecord(at_ns=0, model="m1", path="a", features=("mean", "pits"))),
+        *((NOON_MS + number, tile(number)) for number in range(6)),
+        (NOON_MS + HOUR_MS, tile(6, CRACK, state="trial", fate="passed")),
+        (NOON_MS + HOUR_MS, event("alarm", "camera stalled", detail="Check its cable.")),
+        (NOON_MS + HOUR_MS, tile(7, None, cause="no frame", model="")),
+        (NOON_MS + HOUR_MS, event("action", "acknowledge", who="@ana")),
+        (NOON_MS + HOUR_MS, ModelRecord(at_ns=0, model="m2", path="b", features=("lines", "mean"))),
+        (NOON_MS + 24 * HOUR_MS, tile(8, odd, model="m2", gate="-x")),
+    ]
+    store(tmp_path, entries)
+
+    def run(*words):
+        assert main(["journal", str(tmp_path), *map(str, words)]) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_summary_accounts_for_every_tile(journal):
+    summary = json.loads(journal("--json"))
+    assert summary["verdicts"] == {"good": 6, "reject": 2, "unknown": 0, "uninspected": 1}
+    assert (summary["tiles"], summary["good_share"], summary["in_trial"]) == (9, 0.75, 1)
+    assert summary["fates"] == {"passed": 7, "diverted": 2}
+    assert summary["gates"] == {"bin": 2, "-x": 1}
+    assert (summary["causes"], summary["alarms"]) == ({"no frame": 1}, {"camera stalled": 1})
+    assert journal().startswith("9 tiles from 2027-01-15 13:00:00 to 2027-01-16 13:00:00 CET\nYield 75.00%")
+
+
+def test_a_stretch_is_in_local_time(journal):
+    assert journal("--since", "15 Jan 2027 13:30", "--until", "15.01.2027").startswith("2 tiles")
+
+
+def test_an_empty_stretch_says_what_the_journal_covers(journal):
+    assert "runs from 2027-01-15 13:00:00 to 2027-01-16" in journal("--until", "2020-01-01")
+
+
+def test_the_export_has_each_feature_under_its_name_and_text_stays_text(journal, tmp_path):
+    assert "9 tiles" in journal("--csv", tmp_path / "out.csv")
+    content = (tmp_path / "out.csv").read_bytes().decode()
+    assert content == "\ufeff" + journal("--csv")
+    rows = list(csv.DictReader(io.StringIO(content[1:], newline="")))
+    features = [[row[f"feature:{name}"] for name in ("mean", "pits", "lines")] for row in rows]
+    assert [features[0], *features[-2:]] == [["0.5", "-2", ""], ["", "", ""], ["4", "", "0.25"]]
+    assert (rows[1]["time"], rows[1]["score"], rows[7]["score"]) == ("2027-01-15 13:00:00.001", "0.125", "")
+    assert (rows[8]["label"], rows[8]["gate"], rows[8]["reason"]) == ("'=1+1", "'-x", 'é, "x"\ny')
+
+
+def test_events_are_listed_and_exported(journal):
+    assert "2027-01-15 14:00:00  alarm    camera stalled: Check its cable.\n" in journal("--events")
+    assert json.loads(journal("--events", "--json").splitlines()[2])["who"] == "@ana"
+    assert list(csv.DictReader(io.StringIO(journal("--events", "--csv"))))[2]["who"] == "'@ana"
+
+
+def test_an_export_never_overwrites_the_journal(journal, tmp_path):
+    assert main(["journal", str(tmp_path), "--csv", str(tmp_path / "journal.sqlite")]) == 1
+    assert len(numbers_in(tmp_path)) == 9
