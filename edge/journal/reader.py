@@ -1,6 +1,7 @@
 """Questions to a journal, which may be written meanwhile. No answer holds up the writer."""
 
 import os
+import shutil
 import sqlite3
 import struct
 from collections import Counter
@@ -16,6 +17,7 @@ from edge.journal import schema
 from edge.journal.schema import OUTCOME, PERIOD_MS
 from edge.journal.settings import DATABASE, PICTURES
 
+LOCK_FILE_BYTES = 32_768
 PAGE_ROWS = 2000
 """Long reads go in pages: the write-ahead log grows for as long as one read lasts."""
 
@@ -147,9 +149,7 @@ def read_journal(place: Path) -> Iterator[Reader]:
     path = place / DATABASE if place.is_dir() else place
     if not path.is_file():
         raise TilegateError(f"There is no journal at {place}. `tilegate run` begins one in [journal] folder.")
-    # Without its log a journal is at rest, and can be read from a folder that allows no lock file.
-    at_rest = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    uri = f"{path.absolute().as_uri()}?{'immutable=1' if at_rest else 'mode=ro'}"
+    uri = f"{path.absolute().as_uri()}?{'immutable=1' if _frozen(path) else 'mode=ro'}"
     try:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
             if schema.version(db) == 0:
@@ -162,3 +162,11 @@ def read_journal(place: Path) -> Iterator[Reader]:
             else "Check the rights to it and its folder, and the free space."
         )
         raise TilegateError(f"{path} cannot be read: {error}. {remedy}") from error
+
+
+def _frozen(path: Path) -> bool:
+    """SQLite cannot make its lock file here, and need not: the database is whole without a log."""
+    log = Path(f"{path}-wal")
+    if not os.access(path.parent, os.W_OK):
+        return not log.exists()
+    return shutil.disk_usage(path).free < LOCK_FILE_BYTES and not (log.exists() and log.stat().st_size)

@@ -98,7 +98,7 @@ class Writer:
             return f"The journal in {self._folder} cannot be written. {error}"
         return (
             f"The journal in {self._folder} cannot be written: {getattr(error, 'strerror', error)}. "
-            "Free some space on that disk, or check the folder's rights and the card. Sorting goes on."
+            "Free some space, lower quota_mb, or check the folder's rights and the card. Sorting goes on."
         )
 
 

@@ -1,4 +1,5 @@
 import random
+import shutil
 import sqlite3
 from collections import Counter
 
@@ -38,6 +39,14 @@ def test_a_stalled_reader_does_not_keep_the_log_from_being_emptied(tmp_path):
         next(rows)
         store(tmp_path, [(NOON_MS, tile(10))])
         assert ask(tmp_path, "PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
+
+
+def test_a_journal_on_a_full_disk_is_read_without_writing(tmp_path, monkeypatch):
+    store(tmp_path, [(NOON_MS, tile(1))])
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    assert numbers_in(tmp_path) == [1]
+    assert list(tmp_path.iterdir()) == [tmp_path / DATABASE]
 
 
 def test_the_folder_may_have_any_name(tmp_path):
