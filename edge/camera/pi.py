@@ -21,7 +21,6 @@ START_TIMEOUT_S = 10.0
 CLOSE_TIMEOUT_S = 2.0
 SETTLING_FRAMES = 12
 """How many first frames may still carry the sensor's earlier exposure. They are dropped."""
-_FORMATS = {True: ("RGB888",), False: ("YUV420", "NV12")}  # RGB888 is B, G, R in memory
 
 _log = logging.getLogger(__name__)
 
@@ -66,9 +65,9 @@ class PiCamera:
             )
         camera = self._camera = self._picamera2.Picamera2(settings.number)
         atexit.unregister(camera.close)  # it would hold up the exit if the driver hangs
-        wanted = _FORMATS[settings.colour]
+        wanted = "RGB888" if settings.colour else "YUV420"  # RGB888 is B, G, R in memory
         configuration = camera.create_video_configuration(
-            main={"size": settings.frame_size, "format": wanted[0]},
+            main={"size": settings.frame_size, "format": wanted},
             raw=None,
             colour_space=self._libcamera.ColorSpace.Sycc(),  # the default squeezes grey into 16 to 235
             controls={k: v for k, v in locked_controls(settings).items() if k in camera.camera_controls},
@@ -80,7 +79,7 @@ class PiCamera:
         camera.configure(configuration)
         given = camera.camera_configuration()
         size = tuple(given["main"]["size"])
-        if size != settings.frame_size or given["main"]["format"] not in wanted:
+        if size != settings.frame_size or given["main"]["format"] != wanted:
             raise CameraError(
                 f"The camera offers {size[0]}x{size[1]} in {given['main']['format']}, not what was asked. "
                 "Change width, height or colour in [camera]."

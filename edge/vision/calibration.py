@@ -10,7 +10,7 @@ from edge.errors import TilegateError
 from edge.files import write_atomically
 
 FORMAT = 1
-MOST_BYTES = 1_000_000
+MOST_BYTES = 4_000_000
 MOST_GAIN = 3.0
 PROFILE_SAMPLES = 128
 

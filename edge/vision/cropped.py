@@ -20,6 +20,7 @@ LEAST_DARK_SHARE = 0.12
 """Marks on a tile are mostly darker than it, so a dark thing must be larger to count as a tile."""
 LEAST_SHARPNESS = 0.6
 """The share of the contrast that an edge must rise by across two cells of the thumbnail."""
+LEAST_SOLIDITY = 0.6
 LEAST_SQUARENESS = 0.75
 
 _LEAST_SIDE = 24
@@ -37,7 +38,11 @@ def scene_on_belt(picture: np.ndarray) -> Scene | None:
         return None
     scene = survey(picture, belt)
     distinct = scene.pieces and scene.contrast >= needed
-    return scene if distinct and _large(picture, scene) and _sharp(scene) and _square(scene) else None
+    return (
+        scene
+        if distinct and _large(picture, scene) and _solid(scene) and _sharp(scene) and _square(scene)
+        else None
+    )
 
 
 def _two_toned(picture: np.ndarray, belt: Belt, needed: int) -> bool:
@@ -51,7 +56,14 @@ def _large(picture: np.ndarray, scene: Scene) -> bool:
     x, y, width, height = cv2.boundingRect(scene.pieces[0].contour)
     middle = picture[y + height // 2, x + width // 2]
     light = middle.sum() > sum(scene.belt.colour)
-    return (LEAST_LIGHT_SHARE if light else LEAST_DARK_SHARE) <= scene.share <= 1 - LEAST_BELT_SHARE
+    least = LEAST_LIGHT_SHARE if light else LEAST_DARK_SHARE
+    return scene.pieces[0].area >= least and scene.share <= 1 - LEAST_BELT_SHARE
+
+
+def _solid(scene: Scene) -> bool:
+    """The pieces are most of what differs from the ground, which a web of lines or speckles is not."""
+    marked = np.count_nonzero(scene.distance > scene.contrast / 2) / scene.distance.size
+    return bool(LEAST_SOLIDITY * marked < scene.share < marked / LEAST_SOLIDITY)
 
 
 def _sharp(scene: Scene) -> bool:

@@ -76,7 +76,7 @@ def _cut_out(picture: np.ndarray, scene: Scene, at: tuple[float, float] | None) 
             return Located(picture, TOUCHING)
     if piece.cut:
         return Located(picture, CUT)
-    outline = trace(picture, scene.belt, piece, scene.cell)
+    outline = trace(picture, scene, piece)
     if outline is None:
         return Located(picture, MISSHAPEN)
     if outline.corners.min() < 0 or (outline.corners > (width - 1, height - 1)).any():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.vision.belt import Belt, Piece
+from edge.vision.belt import Piece, Scene
 
 PROBES = 24
 """Places along each side where the edge is looked for."""
@@ -14,6 +14,10 @@ MOST_SKEW = 0.05
 """The cosine of a corner's angle, 3 degrees from square. Further off, straightening would hide a break."""
 MOST_BOW = 0.02
 """A side's sag over its length."""
+EDGE_SHARE = 0.25
+"""The tile begins at this share of its mean contrast, so that a dark vein or border is still tile."""
+ROUGH = 2.0
+"""How many times the usual tolerance a tile with rough edges is allowed."""
 _LEAST_ON_SIDE = PROBES // 2 + 2
 _MOST_PROUD = 2
 
@@ -48,10 +52,10 @@ class Outline(NamedTuple):
     """Pixels from the outline to where the belt no longer shows."""
 
 
-def trace(picture: np.ndarray, belt: Belt, piece: Piece, cell: float) -> Outline | None:
+def trace(picture: np.ndarray, scene: Scene, piece: Piece) -> Outline | None:
     """The outline of a piece, or None if it is no rectangle."""
     (x, y), (width, height), degrees = cv2.minAreaRect(piece.contour)
-    quarters = round(degrees / 90)
+    cell, belt, quarters = scene.cell, scene.belt, round(degrees / 90)
     if quarters % 2:
         width, height = height, width
     if min(width, height) < 3 * cell:
@@ -68,9 +72,14 @@ def trace(picture: np.ndarray, belt: Belt, piece: Piece, cell: float) -> Outline
     profiles = [
         cv2.warpAffine(picture, m, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) for m in probes
     ]
-    depths, blur = _find_edges(belt.distance(np.concatenate(profiles)), belt.step)
+    depths, blur = _find_edges(
+        belt.distance(np.concatenate(profiles)), max(belt.step, scene.contrast * EDGE_SHARE)
+    )
 
-    curves = _fit_sides(depths.reshape(4, PROBES) - outside, tolerance=max(1.0, lengths.max() / 800))
+    depths, tolerance = depths.reshape(4, PROBES) - outside, max(1.0, lengths.max() / 800)
+    curves = _fit_sides(depths, tolerance)
+    if curves is None:
+        curves = _fit_sides(depths, ROUGH * tolerance)
     if curves is None:
         return None
     level, slope, bend = curves.T
@@ -85,20 +94,19 @@ def trace(picture: np.ndarray, belt: Belt, piece: Piece, cell: float) -> Outline
     return Outline(corners, inward, -bend, blur)
 
 
-def _find_edges(profiles: np.ndarray, step: int) -> tuple[np.ndarray, float]:
+def _find_edges(profiles: np.ndarray, least: float) -> tuple[np.ndarray, float]:
     """Where each row, running from the belt into the tile, is half way up; and the usual blur."""
     rows, columns = profiles.shape
-    half = np.maximum(np.maximum(profiles[:, -1:], profiles[:, -4:-3]) // 2, min(step, 255))
     # The split that puts most belt before it and most tile after it is not fooled by dust or a rail.
-    votes = (profiles <= half).view(np.int8) * 2 - 1
+    votes = (profiles <= int(min(least, 255))).view(np.int8) * 2 - 1
     split = np.minimum(np.maximum(votes.cumsum(axis=1, dtype=np.int16).argmax(axis=1), 3), columns - 5)
     near = profiles.take((np.arange(0, rows * columns, columns) + split)[:, None] + _NEAR).astype(np.float32)
     low, high = near[:, :1], near[:, -1:]
     missing = 1 - ((near - low) / np.maximum(high - low, 1)).clip(0, 1)
     depths = split - 3.5 + missing.sum(axis=1)
-    # For a ramp, this sum is a sixth of its width.
+    # For a ramp, this sum is a sixth of its width. A real blur reaches a little past half of that width.
     widths = 6 * (missing * (1 - missing)).sum(axis=1)
-    return depths, float(np.sort(widths)[rows // 2]) / 2
+    return depths, 0.6 * float(np.sort(widths)[rows // 2])
 
 
 def _fit_sides(depths: np.ndarray, tolerance: float) -> np.ndarray | None:

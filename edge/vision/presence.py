@@ -6,7 +6,7 @@ import numpy as np
 from edge.vision.calibration import PROFILE_SAMPLES
 
 LEAST_CONTRAST = 24
-_TILE = b"\xff" * 7
+_TILE = np.ones((1, 7), np.uint8)
 """The fewest samples in a row that make a tile, and not dust or a rail."""
 
 
@@ -26,7 +26,6 @@ def crosses_tile(profile: np.ndarray, empty: np.ndarray | None) -> bool:
         change = cv2.min(cv2.absdiff(profile, left), cv2.absdiff(profile, right))
     else:
         change = cv2.absdiff(profile, empty)
-    if _TILE not in cv2.threshold(change, LEAST_CONTRAST, 255, cv2.THRESH_BINARY)[1].tobytes():
-        return False
+    change = cv2.morphologyEx(change, cv2.MORPH_OPEN, _TILE)
     # Uneven or failing light changes the level too, but only a tile has an edge.
     return bool(cv2.absdiff(change[:, 2:], change[:, :-2]).max() > LEAST_CONTRAST)

@@ -55,3 +55,13 @@ def in_uneven_light(picture):
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in picture.shape[:2]), indexing="ij")
     light = 1 - (x * x + y * y) / 6
     return np.rint(picture * (light if picture.ndim == 2 else light[..., None])).astype(np.uint8)
+
+
+def chessboard(size=(640, 480), square_px=40, squares=(13, 9), turn_deg=2):
+    board = np.indices(squares[::-1]).sum(axis=0) % 2 * 190 + 30
+    fine = np.kron(board, np.ones((square_px * _FINE,) * 2)).astype(np.uint8)
+    middle = (np.array(fine.shape[::-1]) - 1) / 2
+    move = cv2.getRotationMatrix2D(tuple(middle), turn_deg, 1)
+    move[:, 2] += (np.array(size) * _FINE - 1) / 2 - middle
+    fine = cv2.warpAffine(fine, move, (size[0] * _FINE, size[1] * _FINE), borderValue=220)
+    return cv2.resize(fine, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""The guided steps of `tilegate calibrate`, and what they work out."""

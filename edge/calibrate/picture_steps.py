@@ -1,0 +1,88 @@
+"""The steps in which something is laid under the camera. Each returns what it found, in words."""
+
+import time
+from contextlib import closing
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge.calibrate.files import LineFiles
+from edge.calibrate.fits import fit_belt, fit_flat, fit_lens, fit_scale
+from edge.calibrate.prompts import ask, ask_mm
+from edge.camera.opener import open_camera
+from edge.camera.settings import CameraSettings
+from edge.errors import TilegateError
+from edge.vision.correction import Correction
+from edge.vision.locate import locate_on_belt
+
+FRAMES = 8
+TIMEOUT_S = 30
+
+
+def flat(files: LineFiles) -> str:
+    ask("Cover the whole view with a clean, plain, matt sheet, at the height of a tile's face. Enter:")
+    camera = files.config.camera
+    found = fit_flat(photograph(camera), camera.frame_size[1])
+    files.save_calibration(flat=found)
+    return f"The dimmest part of the view gets {1 / max(found.gains):.0%} of the light, and is now corrected."
+
+
+def lens(files: LineFiles) -> str:
+    square_mm = ask_mm("Lay a flat chessboard on a tile, filling the view. The side of one square")
+    found, mm_per_px = fit_lens(photograph(files.config.camera), square_mm)
+    files.save_calibration(lens=found, mm_per_px=mm_per_px)
+    return f"The lens has k1 = {found.k1:.3f} and k2 = {found.k2:.3f}. A pixel is {mm_per_px:.4f} mm."
+
+
+def scale(files: LineFiles) -> str:
+    size, length_mm = files.config.size, files.config.belt.tile_length_mm
+    sides_mm = (
+        ask_mm(
+            "Lay a good tile in the middle of the view. Its length", size.length_mm if size else length_mm
+        ),
+        ask_mm("Its width", size.width_mm if size else length_mm),
+    )
+    calibration = files.calibration
+    picture = Correction(calibration, calibration.height).apply(photograph(files.config.camera))
+    mm_per_px = fit_scale(locate_on_belt(picture), sides_mm)
+    known = calibration.lens
+    if known and calibration.mm_per_px:
+        # The tile outranks the chessboard, whose thickness brought it nearer to the camera.
+        ratio = mm_per_px / calibration.mm_per_px
+        x, y = (tuple(ratio * term for term in row) for row in known.to_mm[:2])
+        known = replace(known, to_mm=(x, y, known.to_mm[2]))
+    files.save_calibration(mm_per_px=mm_per_px, lens=known)
+    return f"A pixel is {mm_per_px:.4f} mm, and the view is {mm_per_px * calibration.width:.0f} mm wide."
+
+
+def belt(files: LineFiles) -> str:
+    ask("Clear the belt under the camera. Enter:")
+    camera = files.config.camera
+    rows = camera.frame_size[1]
+    raw = photograph(camera)[(camera.height - rows) // 2 :][:rows]
+    found = fit_belt(raw, Correction(files.calibration, rows).apply(raw), camera.sideways)
+    files.save_calibration(belt=found)
+    return f"The empty belt reads {', '.join(map(str, found.colour))} out of 255."
+
+
+def photograph(settings: CameraSettings) -> np.ndarray:
+    """The whole frame, in any mode. Several are averaged, unless each needs a trigger or is a file."""
+    if settings.follows_belt:
+        rate = None if settings.mode == "line-scan" else settings.frame_rate
+        settings = replace(settings, mode="photo-eye", frame_rate=rate)
+    triggered = settings.mode == "external-trigger" and not settings.folder
+    wanted = 1 if triggered or settings.folder else FRAMES
+    frames: list[np.ndarray] = []
+    with closing(open_camera(settings)) as camera:
+        if triggered:
+            print("  Now fire the camera's trigger once.")
+        else:
+            camera.expect(time.monotonic_ns())
+        deadline = time.monotonic() + TIMEOUT_S
+        while len(frames) < wanted:
+            if time.monotonic() > deadline:
+                raise TilegateError(f"No frame came in {TIMEOUT_S} s. Check the camera and its trigger.")
+            frames += [frame.pixels for frame in camera.read(0.2)]
+    if frames[0].shape != (settings.height, settings.width, 3)[: 2 + settings.colour]:
+        raise TilegateError("The picture is not of the width, height and colour in [camera]. Correct them.")
+    return np.rint(np.mean(frames, axis=0, dtype=np.float32)).astype(np.uint8)
