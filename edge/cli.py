@@ -15,6 +15,7 @@ COMMANDS = {
     "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
     "info": ("edge.commands.info", "show what a model measures and how well it did"),
     "journal": ("edge.commands.journal", "sum up or export what the line has done"),
+    "replay": ("edge.commands.replay", "judge recorded tiles again, by their own model or another"),
 }
 
 
