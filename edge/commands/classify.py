@@ -1,0 +1,84 @@
+"""`tilegate classify`: a verdict for each picture, or each row of a table."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge import tables
+from edge.errors import TilegateError
+from edge.model.inspector import Inspector
+from edge.model.verdict import Verdict
+from edge.pictures import find_pictures
+from edge.progress import progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument(
+        "paths",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help="a picture, a folder, a labels.csv or a table of features",
+    )
+    parser.add_argument("--json", action="store_true", help="print a JSON line for each tile")
+
+
+def run(args: argparse.Namespace) -> int:
+    inspector = Inspector(args.model)
+    judged = rejected = unreadable = 0
+    for path in args.paths:
+        for name, verdict in _verdicts(inspector, path):
+            if isinstance(verdict, TilegateError):
+                # One broken file does not cost the verdicts of the rest.
+                print(f"tilegate: {verdict}", file=sys.stderr)
+                unreadable += 1
+                continue
+            print(_as_json(name, verdict) if args.json else _as_text(name, verdict))
+            judged += 1
+            rejected += verdict.reject
+    if judged > 1 and not args.json:
+        print(f"{judged} tiles: {judged - rejected} pass, {rejected} rejected")
+    return 1 if unreadable else 0
+
+
+def _verdicts(inspector: Inspector, path: Path) -> Iterator[tuple[str, Verdict | TilegateError]]:
+    if not path.exists():
+        raise TilegateError(f"There is no file or folder {path}. Check the path.")
+    is_table = path.is_file() and path.suffix.lower() in tables.SUFFIXES
+    if inspector.manifest.kind == "table":
+        if not is_table:
+            raise TilegateError(f"This model was trained on a table, and {path} is none. Give it a CSV file.")
+        table = tables.read_table(path, inspector.manifest.features)
+        names = table.texts("file", required=False) if table.has("file") else [""] * len(table.rows)
+        for name, line, row in zip(
+            names, table.lines, table.numbers(inspector.manifest.features), strict=True
+        ):
+            yield name or f"{path}:{line}", inspector.decide(row)
+        return
+    if is_table:
+        files = tables.listed_files(tables.read_table(path, ["file"]))
+    else:
+        files = find_pictures(path) if path.is_dir() else [path]
+    if not files:
+        raise TilegateError(
+            f"There are no pictures in {path}. Give a folder of PNG, JPEG, BMP or TIFF files."
+        )
+    # On a terminal the verdicts themselves show the progress.
+    for file in files if sys.stdout.isatty() else progress(files, "Judging"):
+        try:
+            yield str(file), inspector.inspect(file)
+        except TilegateError as error:
+            yield str(file), error
+
+
+def _as_json(name: str, verdict: Verdict) -> str:
+    fields = {key: getattr(verdict, key) for key in ("label", "score", "reject", "unknown")}
+    return json.dumps({"file": name, **fields, "ms": round(verdict.ms, 4)})
+
+
+def _as_text(name: str, verdict: Verdict) -> str:
+    line = f"{'REJECT' if verdict.reject else 'pass':6}  {verdict.score:.3f}  {verdict.label:12}  {name}"
+    return f"{line}  (unknown: {verdict.reason})" if verdict.unknown else line

@@ -1,0 +1,69 @@
+"""`tilegate info`: what a model measures, and how well it did."""
+
+import argparse
+import json
+from pathlib import Path
+
+import msgspec
+
+from edge.model.inspector import Inspector
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    inspector = Inspector(args.model)
+    print(json.dumps(facts(inspector)) if args.json else describe(inspector))
+    return 0
+
+
+def facts(inspector: Inspector) -> dict[str, object]:
+    manifest = inspector.manifest
+    plain = (
+        "format",
+        "kind",
+        "classes",
+        "pass_classes",
+        "threshold",
+        "priced_ms",
+        "trained_on",
+        "seed",
+        "camera",
+        "cautions",
+    )
+    return {
+        "model_id": inspector.model_id,
+        "features": manifest.features[: manifest.inputs],
+        "sentinels": manifest.features[manifest.inputs :],
+        "normalisation": manifest.normalisation.name,
+        **msgspec.structs.asdict(manifest.estimate),
+        **{name: getattr(manifest, name) for name in plain},
+    }
+
+
+def describe(inspector: Inspector) -> str:
+    manifest, estimate = inspector.manifest, inspector.manifest.estimate
+    counts = ", ".join(f"{count} {name}" for name, count in manifest.trained_on.items())
+    low, high = estimate.auroc_interval
+    lines = [
+        f"Model {inspector.model_id}, trained on {counts}",
+        f"Passes: {', '.join(manifest.pass_classes)}",
+        f"Selected features ({manifest.inputs}, {manifest.normalisation.name}):",
+        *(f"  {inspector.describe(name)}" for name in manifest.features[: manifest.inputs]),
+    ]
+    if manifest.kind == "pictures":
+        lines += [
+            f"Also watched, for unknown tiles: {len(manifest.features) - manifest.inputs} sentinel features",
+            f"Priced at {manifest.priced_ms:.2f} ms a tile on one PC core",
+        ]
+    lines += [
+        "Estimated on held-out tiles:",
+        f"  AUROC {estimate.auroc:.3f} (95% interval {low:.3f} to {high:.3f})",
+        f"  Balanced accuracy of the label {estimate.balanced_accuracy:.3f}",
+        f"  Threshold {manifest.threshold:.3f}: escapes {estimate.escapes:.1%}, false rejects {estimate.false_rejects:.1%}",
+        *(f"Caution: {caution}" for caution in manifest.cautions),
+    ]
+    return "\n".join(lines)

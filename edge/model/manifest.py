@@ -1,0 +1,92 @@
+"""What a bundle says about its model: `manifest.json`."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Number = Annotated[float, Meta(ge=-3e38, le=3e38)]
+Numbers = tuple[Number, ...]
+Names = Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class Normalisation(Struct, frozen=True):
+    """The network takes (value - offset) * gain, held within ±limit."""
+
+    name: str
+    offset: Numbers
+    gain: Numbers
+    limit: Annotated[float, Meta(gt=0, le=1e6)]
+
+
+class Range(Struct, frozen=True):
+    """A lowest and a highest value for each feature."""
+
+    low: Numbers
+    high: Numbers
+
+
+class Estimate(Struct, frozen=True):
+    """From tiles that had no part in selection, tuning or the threshold that judged them."""
+
+    auroc: Share
+    auroc_interval: tuple[Share, Share]
+    balanced_accuracy: Share
+    escapes: Share
+    false_rejects: Share
+
+
+class Golden(Struct, frozen=True):
+    """A tile's results on the workstation. For a picture model, `golden/N.png` holds the tile."""
+
+    values: Numbers
+    score: Share
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    kind: Literal["pictures", "table"]
+    classes: Names
+    pass_classes: Names
+    features: Names
+    """All that is measured on a tile. Every other list of numbers is in this order."""
+    inputs: Annotated[int, Meta(ge=1)]
+    """The first so many features are the SVM's choice and feed the network. The rest are sentinels."""
+    references: dict[str, tuple[Numbers, Numbers]] = {}
+    normalisation: Normalisation
+    threshold: Share
+    usual: Range
+    """Nine in ten passing tiles lie within this."""
+    familiar_pass: Range
+    """A tile that would pass is unknown outside this."""
+    familiar_reject: Range
+    """A tile that is rejected anyway is unknown outside this."""
+    colour: bool = False
+    camera: dict[str, Any] | None = None
+    priced_ms: float = 0.0
+    trained_on: dict[str, int] = {}
+    seed: int = 0
+    estimate: Estimate
+    cautions: tuple[str, ...] = ()
+    golden: Annotated[tuple[Golden, ...], Meta(max_length=8)] = ()
+
+    def __post_init__(self) -> None:
+        ranges = (self.usual, self.familiar_pass, self.familiar_reject)
+        for_each_feature = [
+            *(r.low for r in ranges),
+            *(r.high for r in ranges),
+            *(g.values for g in self.golden),
+        ]
+        if any(len(numbers) != len(self.features) for numbers in for_each_feature):
+            raise ValueError("a list has not one number for each feature")
+        if (
+            not len(self.normalisation.offset)
+            == len(self.normalisation.gain)
+            == self.inputs
+            <= len(self.features)
+        ):
+            raise ValueError("the normalisation does not fit the features")
+        if not set(self.pass_classes) < set(self.classes):
+            raise ValueError("the classes that pass must be some of the classes")

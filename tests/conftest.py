@@ -1,0 +1,50 @@
+"""Synthetic tiles and one real model, made once for all tests."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from edge.sim.tiles import write_tiles
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the real tiles in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tiles_folder(tmp_path_factory):
+    """Class folders of tiles that the model has not seen."""
+    folder = tmp_path_factory.mktemp("tiles")
+    write_tiles(folder, {"good": 20, "crack": 5, "stain": 5}, seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def training_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    write_tiles(folder, {"good": 36, "crack": 12, "stain": 12}, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(training_folder):
+    from training.dataset import read_dataset
+    from training.pipeline import train
+
+    return train(read_dataset(training_folder))
+
+
+@pytest.fixture(scope="session")
+def model_path(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "synthetic.tilegate"
+    path.write_bytes(trained.bundle.pack())
+    return path

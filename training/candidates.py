@@ -1,0 +1,95 @@
+"""The columns that selection may choose from, with whatever they learn fitted on given rows only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+from scipy import sparse
+
+from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS
+from edge.features.statistics import GRID, most_unusual
+from training.extract import PLAIN_FEATURES, Survey
+from training.prices import overhead_ms, price_features
+from training.selector import Prices
+
+CELL_VARIANCE_FLOOR = 0.003
+COLUMN_CHARGE = 0.25
+"""Each feature also pays this share of an average one's price: a free column would be taken for its noise."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    names: list[str]
+    plain: np.ndarray
+    """(rows, columns): the first of `names`, which learn nothing from other tiles."""
+    cells: np.ndarray | None = None
+    """(rows, columns, GRID²): what the remaining ones compare with good tiles."""
+    sentinels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    prices: Prices | None = None
+    """In milliseconds. A table's columns have none."""
+    overhead_ms: float = 0.0
+    megapixels: float = 0.0
+
+    def table(self, good: np.ndarray) -> np.ndarray:
+        """Every column for every row. Only the rows marked `good` are learnt from."""
+        if self.cells is None:
+            return self.plain
+        learnt = [most_unusual(cells, _usual(cells[good])) for cells in self.cells.transpose(1, 0, 2)]
+        return np.column_stack([self.plain, *learnt])
+
+    def references(self, columns: np.ndarray, good: np.ndarray) -> dict[str, np.ndarray]:
+        if self.cells is None:
+            return {}
+        first = self.plain.shape[1]
+        return {self.names[c]: _usual(self.cells[good, c - first]) for c in columns if c >= first}
+
+    def watched(self, selected: np.ndarray) -> np.ndarray:
+        """The selected columns, then the sentinels that are not among them."""
+        return np.r_[selected, np.setdiff1d(self.sentinels, selected)]
+
+    def cost(self, selected: np.ndarray) -> float:
+        """Milliseconds from pixels to verdict; for a table, the number of columns."""
+        return self.overhead_ms + self.prices.of(self.watched(selected)) if self.prices else len(selected)
+
+    def charges(self) -> Prices | None:
+        """What selection pays. The sentinels' steps are computed anyway, so they are free."""
+        if self.prices is None:
+            return None
+        steps, needs = self.prices
+        steps = np.where(needs[:, self.sentinels].sum(axis=1) > 0, 0, steps)
+        columns = len(self.names)
+        own = np.full(columns, COLUMN_CHARGE * (needs.T @ steps).mean())
+        return Prices(np.r_[steps, own], sparse.vstack([needs, sparse.eye_array(columns)], format="csc"))
+
+
+def from_surveys(surveys: Sequence[Survey]) -> Candidates:
+    colour = any(survey.colour for survey in surveys)
+    plain = [column for column, name in enumerate(PLAIN_FEATURES) if colour or not FEATURES[name].colour]
+    learnt = [column for column, name in enumerate(REFERENCES) if colour or not FEATURES[name].colour]
+    compared = list(REFERENCES)
+    names = [PLAIN_FEATURES[column] for column in plain] + [compared[column] for column in learnt]
+    # Priced for the tile whose area is nearest the mean, since time goes with area.
+    areas = np.array([prod(survey.tile_shape) for survey in surveys])
+    typical = surveys[np.argmin(np.abs(areas - areas.mean()))]
+    return Candidates(
+        names,
+        np.array([survey.plain[plain] for survey in surveys]),
+        np.array([survey.cells[learnt] for survey in surveys]),
+        np.array([names.index(name) for name in SENTINELS if name in names]),
+        price_features(names, typical.tile_shape),
+        overhead_ms(typical.picture_shape, typical.tile_shape),
+        prod(typical.picture_shape[:2]) / 1e6,
+    )
+
+
+def _usual(cells: np.ndarray) -> np.ndarray:
+    """Each cell's mean and inverse deviation, pooled with its mirror images: a tile may lie either way round."""
+
+    def mirrored(values: np.ndarray) -> np.ndarray:
+        grid = values.reshape(GRID, GRID)
+        return ((grid + grid[::-1] + grid[:, ::-1] + grid[::-1, ::-1]) / 4).ravel()
+
+    mean = mirrored(cells.mean(axis=0))
+    variance = mirrored(np.square(cells - mean).mean(axis=0))
+    return np.array([mean, (variance + CELL_VARIANCE_FLOOR) ** -0.5], np.float32)

@@ -1,0 +1,86 @@
+"""What a user should know before trusting an estimate."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from training import metrics
+from training.dataset import Dataset
+from training.extract import Survey
+from training.study import Problem
+
+FEW_TILES = 10
+TELLING_AUROC = 0.7
+
+
+def too_few_tiles(classes: Sequence[str], labels: np.ndarray, groups: np.ndarray) -> list[str]:
+    cautions = []
+    for label in np.unique(labels):
+        distinct = len(np.unique(groups[labels == label]))
+        if distinct < FEW_TILES:
+            cautions.append(
+                f"{classes[label]} has too few distinct tiles to judge: {distinct} in {np.sum(labels == label)} "
+                f"samples. Collect {FEW_TILES} or more different ones."
+            )
+    return cautions
+
+
+def shortcuts(problem: Problem, surveys: Sequence[Survey], classes: Sequence[str]) -> list[str]:
+    """Whether a small tree tells a class from the rest by how the picture was taken."""
+    clues = {
+        "Exposure": problem.candidates.plain[:, [problem.candidates.names.index("brightness")]],
+        "Picture size": np.array([survey.picture_shape[:2] for survey in surveys]),
+    }
+    cautions = []
+    for clue, values in clues.items():
+        told = []
+        for name, members in [
+            ("the verdict", problem.bad),
+            *((n, problem.labels == i) for i, n in enumerate(classes)),
+        ]:
+            scores = _held_out_tree(problem, values, members)
+            value = metrics.auroc(members, scores).value
+            if value >= TELLING_AUROC and metrics.auroc_interval(members, scores, problem.groups)[0] > 0.6:
+                told.append(f"{name} (AUROC {value:.2f})")
+        if told:
+            cautions.append(
+                f"{clue} alone predicts {told[0]}. Unless that is the defect itself, the model may have learnt "
+                "how the pictures were taken: photograph all classes in one sitting, in the same way."
+            )
+    return cautions
+
+
+def _held_out_tree(problem: Problem, values: np.ndarray, members: np.ndarray) -> np.ndarray:
+    scores = np.zeros(len(members))
+    for held in problem.folds:
+        tree = DecisionTreeClassifier(max_depth=3, class_weight="balanced", random_state=0)
+        scores[held] = tree.fit(values[~held], members[~held]).predict_proba(values[held])[:, -1]
+    return scores
+
+
+def contradictions(dataset: Dataset, digests: Sequence[bytes]) -> list[str]:
+    twins = defaultdict(list)
+    for row, digest in enumerate(digests):
+        twins[digest].append(row)
+    clashes = [rows for rows in twins.values() if len({dataset.labels[row] for row in rows}) > 1]
+    cautions = [
+        f"The same {'picture' if dataset.table is None else 'row'} has two labels: "
+        + ", ".join(f"{dataset.names[row]} is {dataset.labels[row]}" for row in rows[:4])
+        + ". Keep the right one."
+        for rows in clashes[:5]
+    ]
+    return cautions + ([f"{len(clashes) - 5} more have two labels."] if len(clashes) > 5 else [])
+
+
+def left_out(problems: dict[str, str], unlabelled: int) -> list[str]:
+    cautions = []
+    if problems:
+        name, problem = next(iter(problems.items()))
+        cautions.append(
+            f"Left out, for showing no single whole tile: {len(problems)}, such as {name} ({problem})."
+        )
+    if unlabelled:
+        cautions.append(f"Left out, for lying in no class folder: {unlabelled}. Move them into one.")
+    return cautions

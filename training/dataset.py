@@ -1,0 +1,162 @@
+"""Reads labelled tiles: class folders, a `labels.csv`, or a table of features."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from edge import tables
+from edge.errors import TilegateError
+from edge.pictures import find_pictures
+from edge.tables import spelling_key
+
+NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
+MAX_CLASSES = 50
+MASK_FOLDERS = ("ground_truth", "masks")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Path
+    names: list[str]
+    """A picture's path, or a row's place in its table."""
+    labels: list[str]
+    groups: list[str] | None = None
+    """Which rows show one physical tile, where the user says so."""
+    columns: list[str] = field(default_factory=list)
+    table: np.ndarray | None = None
+    """None for pictures."""
+    camera: dict[str, Any] | None = None
+    unlabelled: int = 0
+    """Pictures that lie beside the class folders, in none of them."""
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels))
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> Self:
+        return replace(
+            self,
+            names=[self.names[row] for row in rows],
+            labels=[self.labels[row] for row in rows],
+            groups=self.groups and [self.groups[row] for row in rows],
+            table=None if self.table is None else self.table[rows],
+        )
+
+
+def read_dataset(source: Path, columns: Sequence[str] | None = None) -> Dataset:
+    """`columns` names the features to take from a table; by default they are all but `NOT_FEATURES`."""
+    if not source.exists():
+        raise TilegateError(f"There is no file or folder {source}. Check the path.")
+    if source.is_dir():
+        listing = next((path for path in sorted(source.iterdir()) if path.name.lower() == "labels.csv"), None)
+        dataset = _from_table(listing, columns) if listing else _from_folders(source)
+    elif source.suffix.lower() in tables.SUFFIXES:
+        dataset = _from_table(source, columns)
+    else:
+        raise TilegateError(f"{source} is neither a folder nor a CSV file. Give class folders or a table.")
+    dataset = replace(dataset, labels=_commonest_spellings(dataset.labels))
+    if len(dataset.classes) > MAX_CLASSES:
+        raise TilegateError(
+            f"{source} has {len(dataset.classes)} classes, and the limit is {MAX_CLASSES}. "
+            "A label should name a grade or a kind of defect, not one tile."
+        )
+    if dataset.table is None:
+        dataset = replace(dataset, camera=_camera(source if source.is_dir() else source.parent))
+    return dataset
+
+
+def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]:
+    spelt = {spelling_key(name): name for name in classes}
+    if not asked and "good" not in spelt:
+        raise TilegateError(
+            f"No class is named good, so say which ones pass with --pass. The classes are: {', '.join(classes)}."
+        )
+    for name in asked:
+        if spelling_key(name) not in spelt:
+            raise TilegateError(
+                f"--pass {name}: there is no such class. The classes are: {', '.join(classes)}."
+            )
+    return sorted({spelt[spelling_key(name)] for name in asked or ["good"]})
+
+
+def _commonest_spellings(labels: list[str]) -> list[str]:
+    spellings = Counter(label.strip() for label in labels)
+    commonest: dict[str, str] = {}
+    for spelling, _ in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
+        commonest.setdefault(spelling_key(spelling), spelling)
+    chosen = {spelling: commonest[spelling_key(spelling)] for spelling in spellings}
+    return [chosen[label.strip()] for label in labels]
+
+
+def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
+    table = tables.read_table(path, ["label", *(columns or [])])
+    labels = table.texts("label")
+    groups = (
+        [spelling_key(group) for group in table.texts("group", required=False)] if table.has("group") else []
+    )
+    if columns is None:
+        columns = [name for name in table.header if spelling_key(name) not in NOT_FEATURES]
+        # Beside a list of pictures, other columns are notes. With no such pictures, they are the features.
+        if table.has("file") and (not columns or tables.lists_pictures(table)):
+            files = [str(file) for file in tables.listed_files(table)]
+            return Dataset(path, files, labels, groups if any(groups) else None)
+    if not columns:
+        raise TilegateError(
+            f"{path} has no column but the label. Add a `file` column, or columns of numbers."
+        )
+    names = [f"{path}:{line}" for line in table.lines]
+    return Dataset(
+        path, names, labels, groups if any(groups) else None, list(columns), table.numbers(columns)
+    )
+
+
+def _from_folders(root: Path) -> Dataset:
+    pictures = find_pictures(root)
+    if not pictures:
+        raise TilegateError(
+            f"There are no pictures in {root}. Make a folder for each class in it, such as good/ and crack/."
+        )
+    present = set(pictures)
+    files, labels = [], []
+    for picture in pictures:
+        folders = picture.relative_to(root).parts[:-1]
+        if any(folder.lower() in MASK_FOLDERS for folder in folders):
+            continue
+        if len(folders) > 1 and folders[0].lower() in ("train", "test", "val", "images"):
+            folders = folders[1:]  # MVTec's layout, and others that split before they classify.
+        if len(folders) > 1 and folders[1] == "Imgs" and re.match("MT_.", folders[0]):
+            # The Magnetic Tile set as published: each photo has its mask beside it.
+            if picture.suffix == ".png" and picture.with_suffix(".jpg") in present:
+                continue
+            folders = ("good" if folders[0] == "MT_Free" else folders[0][3:],)
+        if folders:
+            files.append(str(picture))
+            labels.append(folders[0])
+    if not files:
+        raise TilegateError(
+            f"The pictures in {root} are in no class folder. Sort them into folders such as good/ and crack/."
+        )
+    return Dataset(root, files, labels, unlabelled=sum(picture.parent == root for picture in pictures))
+
+
+def _camera(folder: Path) -> dict[str, Any] | None:
+    """The settings that `tilegate capture` left beside the pictures, or in their class folders."""
+    found = []
+    for path in [*folder.glob("camera.json"), *sorted(folder.glob("*/camera.json"))]:
+        try:
+            found.append(dict(json.loads(path.read_bytes())))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise TilegateError(
+                f"{path} is damaged. Capture again, or remove it to train for any camera."
+            ) from error
+        if found[-1] != found[0]:
+            raise TilegateError(
+                f"{path} names other camera settings than the rest. Train on one set-up's pictures."
+            )
+    return found[0] if found else None

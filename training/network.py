@@ -1,0 +1,55 @@
+"""The float network: one hidden layer, from normalised features to a logit for each class."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+HIDDEN_UNITS = 24
+ITERATIONS = 80
+ABSENT_LOGIT = -30.0
+
+
+class Network(NamedTuple):
+    hidden_weights: np.ndarray
+    hidden_bias: np.ndarray
+    output_weights: np.ndarray
+    output_bias: np.ndarray
+
+    def hidden(self, table: np.ndarray) -> np.ndarray:
+        return np.maximum(table @ self.hidden_weights + self.hidden_bias, 0)
+
+    def logits(self, table: np.ndarray) -> np.ndarray:
+        return self.hidden(table) @ self.output_weights + self.output_bias
+
+    def chances(self, table: np.ndarray) -> np.ndarray:
+        return softmax(self.logits(table).astype(float), axis=1)
+
+
+def class_weights(labels: np.ndarray) -> np.ndarray:
+    """For each row, with a mean of 1. A rare class is lifted halfway, so that its few tiles are not learnt by heart."""
+    weights = np.bincount(labels)[labels] ** -0.5
+    return weights / weights.mean()
+
+
+def fit_network(table: np.ndarray, labels: np.ndarray, classes: int, decay: float, seed: int) -> Network:
+    """`labels` run from 0 to `classes` - 1, and a fold may lack some."""
+    # Centred and scaled as a whole, so that `decay` means the same after any normalisation.
+    centre, spread = table.mean(axis=0), float(table.std(axis=0).mean()) or 1.0
+    fitted = MLPClassifier(
+        (HIDDEN_UNITS,), alpha=decay, solver="lbfgs", max_iter=ITERATIONS, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted.fit((table - centre) / spread, labels, sample_weight=class_weights(labels))
+    first = fitted.coefs_[0] / spread
+    second, bias = fitted.coefs_[1], fitted.intercepts_[1]
+    if len(fitted.classes_) == 2:
+        # scikit-learn gives two classes one logistic output.
+        second, bias = second * [-0.5, 0.5], bias * [-0.5, 0.5]
+    weights, biases = np.zeros((HIDDEN_UNITS, classes)), np.full(classes, ABSENT_LOGIT)
+    weights[:, fitted.classes_], biases[fitted.classes_] = second, bias
+    layers = (first, fitted.intercepts_[0] - centre @ first, weights, biases)
+    return Network(*(layer.astype(np.float32) for layer in layers))

@@ -1,0 +1,65 @@
+"""What each step of the catalogue costs on tiles of a given size.
+
+The table is measured by `python -m benchmarks.prices` and stored, so training never times anything.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from math import prod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from edge.features.catalogue import AXES, REFERENCES, STEPS, TILE, reference_of
+from edge.features.plan import steps_for
+from edge.features.statistics import GRID
+from training.selector import Prices
+
+TABLE = files("edge.features") / "prices.json"
+
+
+@cache
+def _table() -> dict[str, list[float]]:
+    return json.loads(TABLE.read_text())
+
+
+def price_ms(work: str, elements: int) -> float:
+    call_us, element_ns = _table()[work]
+    return call_us / 1e3 + element_ns * elements / 1e6
+
+
+def every_value(tile: np.ndarray) -> dict[str, Any]:
+    """The result of every step on one tile, with blank references."""
+    values: dict[str, Any] = {TILE: tile, **AXES}
+    values |= {reference_of(name): np.ones((2, GRID * GRID), np.float32) for name in REFERENCES}
+    for name, step in STEPS.items():
+        values[name] = step.call(*[values[source] for source in step.inputs])
+    return values
+
+
+def work_of(name: str, values: dict[str, Any]) -> tuple[str, int]:
+    """A step's row in the table, and the size of what it works through."""
+    step = STEPS[name]
+    source = values[step.inputs[0]]
+    colour = "_colour" if np.ndim(source) == 3 else ""
+    return step.kernel.__name__ + colour, int(np.size(source))
+
+
+def overhead_ms(picture_shape: tuple[int, ...], tile_shape: tuple[int, ...]) -> float:
+    """Finding the tile, and running the network."""
+    finding = "locate_cropped" if picture_shape == tile_shape else "locate_on_belt"
+    return price_ms(finding, prod(picture_shape)) + price_ms("decide", 0)
+
+
+def price_features(features: Sequence[str], tile_shape: tuple[int, ...]) -> Prices:
+    """In milliseconds."""
+    values = every_value(np.zeros(tile_shape, np.uint8))
+    rows = {name: row for row, name in enumerate(STEPS)}
+    links = np.array(
+        [(rows[step], column) for column, name in enumerate(features) for step in steps_for([name])]
+    )
+    needs = sparse.csc_array((np.ones(len(links)), links.T), (len(STEPS), len(features)))
+    return Prices(np.array([price_ms(*work_of(name, values)) for name in STEPS]), needs)

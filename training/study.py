@@ -1,0 +1,200 @@
+"""Cross-validates a ladder of trade-offs, and takes the cheapest model within noise of the best."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from edge.errors import TilegateError
+from edge.model.manifest import Estimate
+from edge.model.normalise import Normaliser
+from edge.progress import progress
+from training import metrics, normalise
+from training.candidates import Candidates
+from training.familiar import choose_margin, fit_envelopes
+from training.metrics import Measure
+from training.network import class_weights, fit_network
+from training.selector import ConcaveSelector, Prices
+
+FOLDS = 5
+TRADE_OFFS = tuple(odds / (1 + odds) for odds in 2.8 * 0.75 ** np.arange(20))
+DECAYS = (30.0, 8.0, 2.0, 0.3)
+SELECTOR_ROUNDS = 4
+MOST_FEATURES = 80
+
+
+@dataclass(frozen=True)
+class Problem:
+    candidates: Candidates
+    labels: np.ndarray
+    failing: np.ndarray
+    """For each class, whether it is rejected."""
+    groups: np.ndarray
+    seed: int
+
+    @cached_property
+    def bad(self) -> np.ndarray:
+        return self.failing[self.labels]
+
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        """Masks of the held-out rows. A group is never split, and each training part has good and bad tiles."""
+        distinct = min(len(np.unique(self.groups[side])) for side in (self.bad, ~self.bad))
+        if distinct >= 2:
+            count = min(FOLDS, distinct)
+            # By class where every class can reach each fold, else by side.
+            strata = self.labels if np.bincount(self.labels).min() >= count else self.bad
+            splitter = StratifiedGroupKFold(count, shuffle=True, random_state=self.seed)
+            with warnings.catch_warnings(action="ignore"):
+                splits = [test for _, test in splitter.split(strata, strata, self.groups) if len(test)]
+            folds = [np.isin(np.arange(len(strata)), test) for test in splits]
+            if all(len(np.unique(self.bad[~held])) == 2 for held in folds):
+                return folds
+        raise TilegateError(
+            "There are too few distinct tiles to hold some out and test on: photos of one tile count once. "
+            "Add tiles until at least five pass and five do not."
+        )
+
+    def scores(self, chances: np.ndarray) -> np.ndarray:
+        return np.minimum(chances[:, self.failing].sum(axis=1), 1)
+
+    def merit(self, chances: np.ndarray, rows: np.ndarray) -> Measure:
+        """The AUROC of the verdict, averaged with that of each class against the rest, by its size."""
+        labels, chances = self.labels[rows], chances[rows]
+        parts = [metrics.auroc(self.bad[rows], self.scores(chances))]
+        parts += [metrics.auroc(labels == label, chances[:, label]) for label in range(len(self.failing))]
+        weights = np.r_[1, np.bincount(labels, minlength=len(self.failing)) / len(labels)] / 2
+        return Measure(weights @ [part.value for part in parts], weights @ [part.influence for part in parts])
+
+
+class Rung(NamedTuple):
+    """One normalisation and trade-off."""
+
+    normalisation: str
+    trade_off: float
+    selected: np.ndarray
+    """The columns chosen from all rows."""
+    cost: float
+    chances: np.ndarray
+    """Out of fold: (decays, rows, classes)."""
+    excess: np.ndarray
+    """Out of fold: how far each row lay outside the passing tiles' range."""
+
+
+class Choice(NamedTuple):
+    rung: Rung
+    decay: float
+    chances: np.ndarray
+    merit: Measure
+
+
+class Decision(NamedTuple):
+    choice: Choice
+    threshold: float
+    margin: float
+
+
+class HeldOut(NamedTuple):
+    """Each row as judged by a selection, network, tuning and threshold that came from other folds."""
+
+    scores: np.ndarray
+    guesses: np.ndarray
+    rejected: np.ndarray
+
+
+def parts(problem: Problem, name: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each fold and then for all rows: the training rows, the table, and the table normalised on them."""
+    for training in [*(~held for held in problem.folds), np.ones(len(problem.labels), bool)]:
+        table = problem.candidates.table(training & ~problem.bad)
+        yield training, table, Normaliser(normalise.fit_normalisation(name, table[training]))(table)
+
+
+def climb(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:
+    """Every rung whose model costs no more than `budget`, under both normalisations."""
+    rungs = [rung for name in normalise.NAMES for rung in _climb(problem, name, budget, charges)]
+    return rungs
+
+
+def _climb(problem: Problem, name: str, budget: float, charges: Prices | None) -> Iterator[Rung]:
+    *folds, (_, _, whole) = parts(problem, name)
+    seen = set()
+    for trade_off in progress(TRADE_OFFS, f"Selecting after {name}", unit="trade-off"):
+        selector = ConcaveSelector(trade_off, max_iter=SELECTOR_ROUNDS, prices=charges)
+        selected = np.flatnonzero(selector.fit(whole, problem.labels).get_support())
+        cost = problem.candidates.cost(selected)
+        if cost > 1.3 * budget or len(selected) > MOST_FEATURES:
+            return
+        if not len(selected) or cost > budget or selected.tobytes() in seen:
+            continue
+        seen.add(selected.tobytes())
+        chances = np.zeros((len(DECAYS), len(problem.labels), len(problem.failing)))
+        excess = np.zeros(len(problem.labels))
+        for training, table, scaled in folds:
+            labels = problem.labels[training]
+            columns = np.flatnonzero(selector.fit(scaled[training], labels).get_support())
+            if not len(columns):
+                chances[:, ~training] = 1 / len(problem.failing)
+                continue
+            inputs = scaled[:, columns]
+            for index, decay in enumerate(DECAYS):
+                network = fit_network(inputs[training], labels, len(problem.failing), decay, problem.seed)
+                chances[index, ~training] = network.chances(inputs[~training])
+            watched = table[:, problem.candidates.watched(columns)]
+            passing, _ = fit_envelopes(watched[training], problem.bad[training], charges is not None)
+            excess[~training] = passing.excess(watched[~training])
+        yield Rung(name, trade_off, selected, cost, chances, excess)
+
+
+def tune(problem: Problem, rung: Rung, rows: np.ndarray) -> Choice:
+    """The weight decay whose chances are truest on `rows`."""
+    labels = problem.labels[rows]
+    truth = rung.chances[:, rows][:, np.arange(len(labels)), labels]
+    best = int(np.argmax(np.log(truth + 1e-3) @ class_weights(labels)))
+    return Choice(rung, DECAYS[best], rung.chances[best], problem.merit(rung.chances[best], rows))
+
+
+def decide(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: float) -> Decision:
+    """The model and its threshold, from the out-of-fold results of `rows` alone."""
+    choices = [tune(problem, rung, rows) for rung in rungs]
+    best = max(choices, key=lambda choice: choice.merit.value)
+
+    def within_noise(choice: Choice) -> bool:
+        gap = Measure(best.merit.value - choice.merit.value, best.merit.influence - choice.merit.influence)
+        return gap.value <= gap.error(problem.groups[rows]) * NOISE + 1e-9
+
+    rivals = [choice for choice in choices if choice.rung.normalisation == best.rung.normalisation]
+    choice = min(filter(within_noise, rivals), key=lambda choice: choice.rung.cost)
+    bad, excess = problem.bad[rows], choice.rung.excess[rows]
+    margin = choose_margin(excess[~bad], cap)
+    # Bad tiles are left to the score, so that the threshold lies in the gap where there is one.
+    threshold = metrics.choose_threshold(
+        bad, problem.scores(choice.chances[rows]), ~bad & (excess > margin), cap
+    )
+    return Decision(choice, threshold, margin)
+
+
+NOISE = 0.5
+
+
+def hold_out(problem: Problem, rungs: list[Rung], cap: float) -> HeldOut:
+    rows = len(problem.labels)
+    result = HeldOut(np.zeros(rows), np.zeros(rows, int), np.zeros(rows, bool))
+    for held in problem.folds:
+        choice, threshold, margin = decide(problem, rungs, ~held, cap)
+        result.scores[held] = problem.scores(choice.chances[held])
+        result.guesses[held] = choice.chances[held].argmax(axis=1)
+        result.rejected[held] = (result.scores[held] >= threshold) | (choice.rung.excess[held] > margin)
+    return result
+
+
+def estimate(labels: np.ndarray, bad: np.ndarray, groups: np.ndarray, judged: HeldOut) -> Estimate:
+    return Estimate(
+        metrics.auroc(bad, judged.scores).value,
+        metrics.auroc_interval(bad, judged.scores, groups),
+        metrics.balanced_accuracy(labels, judged.guesses),
+        *metrics.error_rates(bad, judged.rejected),
+    )
