@@ -1,0 +1,80 @@
+"""Runs a recorded stretch through a model and the line's own routing, and compares the decisions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+import msgspec
+
+from edge.journal.reader import Reader, Tile
+from edge.journal.rejudge import CannotJudge, Rejudge
+from edge.journal.store import verdict_word
+from edge.line.routing import Rules, choose_gate
+from edge.model.inspector import Inspector
+
+
+class Decision(msgspec.Struct, frozen=True):
+    verdict: str
+    label: str
+    score: float | None
+    gate: str
+
+    @property
+    def words(self) -> str:
+        return f"{self.verdict}, " + (f"gate {self.gate}" if self.gate else "straight on")
+
+
+class Change(msgspec.Struct, frozen=True):
+    id: int
+    at_ms: int
+    picture: str | None
+    was: Decision
+    now: Decision
+
+
+class Replay(msgspec.Struct):
+    tiles: int = 0
+    from_pictures: int = 0
+    from_features: int = 0
+    not_judged: Counter[str] = msgspec.field(default_factory=Counter)
+    """By reason."""
+    good_not_judged: int = 0
+    changed: Counter[str] = msgspec.field(default_factory=Counter)
+    """Tiles with another verdict or gate, by kind of change."""
+    relabelled: int = 0
+    """Tiles with another class, but the same verdict and gate."""
+    largest_score_change: float = 0.0
+    changes: list[Change] = []
+    """The first few of `changed`."""
+
+
+def replay(reader: Reader, tiles: Iterable[Tile], other: Inspector | None, most_changes: int) -> Replay:
+    rejudge = Rejudge(reader, other)
+    rules_of = cache(lambda run: msgspec.json.decode(reader.rules(run), type=Rules | None))
+    result = Replay()
+    for tile in tiles:
+        result.tiles += 1
+        try:
+            if not (rules := rules_of(tile.run)):
+                raise CannotJudge("the routing rules of its run are not recorded")
+            verdict, from_picture = rejudge(tile)
+        except CannotJudge as why:
+            result.not_judged[str(why)] += 1
+            result.good_not_judged += tile.verdict == "good"
+            continue
+        result.from_pictures += from_picture
+        result.from_features += not from_picture
+        was = Decision(tile.verdict, tile.label, tile.score, tile.gate)
+        # Where a fault chose the gate, it would have done so under any verdict.
+        gate = tile.gate if tile.cause else choose_gate(rules, verdict)
+        now = Decision(verdict_word(verdict), verdict.label, verdict.score, gate)
+        if tile.score is not None:
+            result.largest_score_change = max(result.largest_score_change, abs(verdict.score - tile.score))
+        if (was.verdict, was.gate) == (now.verdict, now.gate):
+            result.relabelled += was.label != now.label
+            continue
+        result.changed[f"{was.words} -> {now.words}"] += 1
+        if len(result.changes) < most_changes:
+            picture = reader.picture(tile)
+            result.changes.append(Change(tile.id, tile.at_ms, str(picture) if picture else None, was, now))
+    return result
