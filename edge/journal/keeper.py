@@ -15,6 +15,8 @@ from edge.model.verdict import Verdict
 QUEUE_BYTES = 12 * MB
 BURST_S = 1800
 """The allowance saves up for this long, so that a run of rejects can spend it at once."""
+FILE_BYTES = 16_000
+"""Roughly what the file system writes for each file, beside its content."""
 CORE_SHARE = 1 / 3
 RETRY_S = 1.0
 CLOSE_S = 2.0
@@ -72,13 +74,21 @@ class PictureKeeper:
         self._thread.join(CLOSE_S)
 
     def _work(self) -> None:
+        try:
+            self._save_all()
+        except Exception as error:
+            self.problem = f"Pictures are no longer saved: {error!r}. Restart tilegate."
+            raise
+
+    def _save_all(self) -> None:
         while job := self._queue.get():
             name, pixels = job
             began_s = time.thread_time()
             # Lossless, or replay would judge other pixels than the line did.
             png = cv2.imencode(".png", pixels)[1].tobytes()
             rest_s = (time.thread_time() - began_s) * (1 / CORE_SHARE - 1)
-            self._paid_until_s = max(self._paid_until_s, time.monotonic()) + len(png) / self._bytes_per_s
+            cost_s = (len(png) + FILE_BYTES) / self._bytes_per_s
+            self._paid_until_s = max(self._paid_until_s, time.monotonic()) + cost_s
             self._save(name, png)
             self._bytes_out += pixels.nbytes
             del job, pixels, png

@@ -61,8 +61,8 @@ def test_the_hourly_allowance_stops_passes_first_and_then_rejects(tmp_path):
                 wait_for((tmp_path / PICTURES / name).exists)
             return len(kept_in(tmp_path))
 
-        # Half an hour's allowance is 500 kB, and a picture 60 kB.
-        assert (keep_all(GOOD), keep_all(CRACK)) == (5, 9)
+        # Half an hour's allowance is 500 kB, and a picture costs 76 kB.
+        assert (keep_all(GOOD), keep_all(CRACK)) == (4, 7)
 
 
 def test_a_hung_disk_blocks_no_call_and_bounds_memory(tmp_path, monkeypatch):
@@ -87,6 +87,13 @@ def test_a_full_disk_is_an_alarm_that_clears_itself(tmp_path):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         wait_for(lambda: not keeper.problem)
     assert kept_in(tmp_path) == [name]
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_the_thread_does_not_die_in_silence(tmp_path):
+    with PictureKeeper(settings_in(tmp_path)) as keeper:
+        keeper.keep(noise(8, 8, 7), CRACK)
+        assert "no longer saved" in wait_for(lambda: keeper.problem)
 
 
 def test_pictures_leave_the_last_of_the_disk_to_the_records(tmp_path, monkeypatch):
