@@ -72,9 +72,7 @@ def trace(picture: np.ndarray, scene: Scene, piece: Piece) -> Outline | None:
     profiles = [
         cv2.warpAffine(picture, m, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) for m in probes
     ]
-    depths, blur = _find_edges(
-        belt.distance(np.concatenate(profiles)), max(belt.step, scene.contrast * EDGE_SHARE)
-    )
+    depths, blur = _find_edges(belt.distance(np.concatenate(profiles)), scene)
 
     depths, tolerance = depths.reshape(4, PROBES) - outside, max(1.0, lengths.max() / 800)
     curves = _fit_sides(depths, tolerance)
@@ -94,12 +92,16 @@ def trace(picture: np.ndarray, scene: Scene, piece: Piece) -> Outline | None:
     return Outline(corners, inward, -bend, blur)
 
 
-def _find_edges(profiles: np.ndarray, least: float) -> tuple[np.ndarray, float]:
+def _find_edges(profiles: np.ndarray, scene: Scene) -> tuple[np.ndarray, float]:
     """Where each row, running from the belt into the tile, is half way up; and the usual blur."""
     rows, columns = profiles.shape
     # The split that puts most belt before it and most tile after it is not fooled by dust or a rail.
-    votes = (profiles <= int(min(least, 255))).view(np.int8) * 2 - 1
-    split = np.minimum(np.maximum(votes.cumsum(axis=1, dtype=np.int16).argmax(axis=1), 3), columns - 5)
+    # What is only dimly unlike the belt, as a rail's glint or a tile's dark border is, counts for less.
+    dim = int(max(scene.belt.step, scene.contrast * EDGE_SHARE))
+    worth = np.full(256, -4, np.int16)
+    worth[: 2 * dim + 1], worth[: dim + 1] = -1, 4
+    votes = cv2.LUT(profiles, worth).cumsum(axis=1, dtype=np.int16)
+    split = np.minimum(np.maximum(votes.argmax(axis=1), 3), columns - 5)
     near = profiles.take((np.arange(0, rows * columns, columns) + split)[:, None] + _NEAR).astype(np.float32)
     low, high = near[:, :1], near[:, -1:]
     missing = 1 - ((near - low) / np.maximum(high - low, 1)).clip(0, 1)

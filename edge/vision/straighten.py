@@ -1,9 +1,10 @@
 """Cuts a tile out of its picture, square to the axes.
 
 Pixels are moved, never blended. Blending would halve the contrast of a hairline, and would smooth the
-glaze's grain by an amount that depends on the angle.
+glaze's grain by an amount that depends on the angle. Nor is the tile ever shrunk, which could skip one.
 """
 
+import math
 from itertools import pairwise
 
 import cv2
@@ -14,85 +15,112 @@ from edge.vision.outline import Outline
 MARGIN = 1.0
 """Pixels trimmed beyond the blur of the edge, since moving whole pixels is right only to half of one."""
 SLACK = 1.0
-"""Pixels more that may be trimmed from a side, if a quicker way can then be used."""
-_MOST_SLABS = 28
-"""Past about this many steps along a side, a warp is quicker than two shears."""
+"""Pixels by which a side may be off the axis, or off its fellow's direction, and count as not."""
+_BLOCK_MARGIN = 0.5
+_LEAST_BLOCK = {False: 44, True: 24}
+"""Smaller blocks are slower than a warp, for a straight tile and for a bent one."""
 _MESH = 32
 _BAND = 4
 _PREVIOUS = np.array([3, 0, 1, 2])
 
 
 def straighten(picture: np.ndarray, outline: Outline) -> np.ndarray:
-    """What lies within the outline. It is a view of `picture` if the tile lies square."""
-    trim = outline.inward * (outline.blur + MARGIN)
-    corners = outline.corners + trim + trim[_PREVIOUS]
-    top_left, top_right, bottom_right, bottom_left = corners
-    twist = np.abs(top_left - top_right + bottom_right - bottom_left).max() / 2
-    if twist > SLACK or np.abs(outline.bows).max() > SLACK / 2:
-        return _unbend(picture, corners, outline.inward * outline.bows[:, None])
-
-    (x0, y0), (x1, y1), (x2, y2), (x3, y3) = corners.tolist()
-    if max(abs(x0 - x3), abs(x1 - x2), abs(y0 - y1), abs(y2 - y3)) <= SLACK:
-        left, right, top, bottom = map(round, (max(x0, x3), min(x1, x2), max(y0, y1), min(y2, y3)))
+    """What lies within the outline, by the quickest way that fits. A view, if the tile lies square."""
+    patch = _Patch(outline, MARGIN)
+    a, b, c, d = patch.corners
+    if (
+        not patch.bent
+        and max(abs((a - d).real), abs((b - c).real), abs((a - b).imag), abs((c - d).imag)) <= SLACK
+    ):
+        left, right = round(max(a.real, d.real)), round(min(b.real, c.real))
+        top, bottom = round(max(a.imag, b.imag)), round(min(c.imag, d.imag))
         return picture[top : bottom + 1, left : right + 1]
-
-    across = (top_right - top_left + bottom_right - bottom_left) / 2
-    down = (bottom_left - top_left + bottom_right - top_right) / 2
-    origin = corners.mean(axis=0) - (across + down) / 2
-    steps = max(abs(across[1]), abs(down[0]))
-    slight = steps <= min(_MOST_SLABS, 0.1 * across[0], 0.1 * down[1])
-    sheared = _shear_twice(picture, origin, across, down) if slight else None
-    if sheared is not None:
-        return sheared
-    width, height = round(np.hypot(*across)), round(np.hypot(*down))
-    warp = np.column_stack([across / width, down / height, origin])
-    return cv2.warpAffine(
-        picture, warp, (width + 1, height + 1), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    )
+    if patch.block >= _LEAST_BLOCK[patch.bent]:
+        return _copy_blocks(picture, _Patch(outline, MARGIN + _BLOCK_MARGIN))
+    return _remap(picture, patch) if patch.bent else _warp(picture, patch)
 
 
-def _shear_twice(
-    picture: np.ndarray, origin: np.ndarray, across: np.ndarray, down: np.ndarray
-) -> np.ndarray | None:
-    """Slides columns, then rows, in slabs. None if that would reach outside the picture."""
-    slope = across[1] / across[0]
-    width, height = round(across[0]) + 1, round(down[1] - slope * down[0]) + 1
-    lefts = np.rint(origin[0] + down[0] / (height - 1) * np.arange(height)).astype(int)
-    first, last = lefts.min(), lefts.max() + width
-    tops = np.rint(origin[1] + slope * (np.arange(first, last) - origin[0])).astype(int)
-    if min(first, tops.min()) < 0 or last > picture.shape[1] or tops.max() + height > picture.shape[0]:
-        return None
-    level = np.empty((height, last - first, *picture.shape[2:]), np.uint8)
-    for start, end, top in _slabs(tops):
-        level[:, start:end] = picture[top : top + height, first + start : first + end]
-    tile = np.empty((height, width, *picture.shape[2:]), np.uint8)
-    for start, end, left in _slabs(lefts - first):
-        tile[start:end] = level[start:end, left : left + width]
+class _Patch:
+    """A Coons patch: it maps the straightened tile into four sides that may be bowed or tapered.
+
+    Points are complex numbers, x + iy.
+    """
+
+    def __init__(self, outline: Outline, margin: float) -> None:
+        trim = outline.inward * (outline.blur + margin)
+        self.corners: list[complex] = (outline.corners + trim + trim[_PREVIOUS]).view(complex)[:, 0].tolist()
+        self.bows: list[complex] = (outline.inward * outline.bows[:, None]).view(complex)[:, 0].tolist()
+        (a, b, c, d), (top, right, bottom, left) = self.corners, self.bows
+        self.width = math.ceil(max(abs(b - a), abs(c - d), abs((b - a + c - d) / 2 + right - left))) + 1
+        self.height = math.ceil(max(abs(d - a), abs(c - b), abs((d - a + c - b) / 2 + bottom - top))) + 1
+        self.bent = abs(a - b + c - d) > 2 * SLACK or max(map(abs, self.bows)) > SLACK / 2
+
+    @property
+    def block(self) -> int:
+        """The side of a square over which the mapping strays half a pixel at most from a plain shift."""
+        (a, b, c, d), (top, right, bottom, left) = self.corners, self.bows
+        across = [
+            (side + 4 * s * bow) / (self.width - 1) - 1
+            for side, bow in ((b - a, top), (c - d, bottom))
+            for s in (1, -1)
+        ]
+        down = [
+            (side + 4 * s * bow) / (self.height - 1) - 1j
+            for side, bow in ((d - a, left), (c - b, right))
+            for s in (1, -1)
+        ]
+        in_x = max(abs(drift.real) for drift in across) + max(abs(drift.real) for drift in down)
+        in_y = max(abs(drift.imag) for drift in across) + max(abs(drift.imag) for drift in down)
+        return int(1 / max(in_x, in_y, 1e-4))
+
+    def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(rows, columns, 2): x and y in the picture of these points of the straightened tile."""
+        (a, b, c, d), (top, right, bottom, left) = self.corners, self.bows
+        u, v = columns / (self.width - 1), rows[:, None] / (self.height - 1)
+        sag = 4 * u * (1 - u)
+        upper, lower = a + (b - a) * u + top * sag, d + (c - d) * u + bottom * sag
+        points = upper + (lower - upper) * v + (left + (right - left) * u) * (4 * v * (1 - v))
+        return points.view(float).reshape(len(rows), len(columns), 2)
+
+    def blank(self, picture: np.ndarray) -> np.ndarray:
+        return np.empty((self.height, self.width, *picture.shape[2:]), np.uint8)
+
+
+def _copy_blocks(picture: np.ndarray, patch: _Patch) -> np.ndarray:
+    """A tile that is nearly square to the frame is a few hundred plain copies."""
+    block = patch.block
+    xs, ys = (np.array([*range(0, side, block), side]) for side in (patch.width, patch.height))
+    half_widths, half_heights = (xs[1:] - xs[:-1] - 1) / 2, (ys[1:] - ys[:-1] - 1) / 2
+    middles = patch.places(xs[:-1] + half_widths, ys[:-1] + half_heights)
+    # A bowed side may graze the picture's edge.
+    lefts = np.minimum(np.abs(middles[..., 0] - half_widths), picture.shape[1] - 1 - 2 * half_widths)
+    tops = np.minimum(np.abs(middles[..., 1].T - half_heights), picture.shape[0] - 1 - 2 * half_heights).T
+    tile = patch.blank(picture)
+    columns = list(pairwise(xs.tolist()))
+    starts = np.rint([lefts, tops]).astype(int).tolist()
+    for (y0, y1), row_lefts, row_tops in zip(pairwise(ys.tolist()), *starts, strict=True):
+        for (x0, x1), left, top in zip(columns, row_lefts, row_tops, strict=True):
+            tile[y0:y1, x0:x1] = picture[top : top + y1 - y0, left : left + x1 - x0]
     return tile
 
 
-def _slabs(shifts: np.ndarray) -> list[tuple[int, int, int]]:
-    """Start, end and value of each run of equal shifts."""
-    bounds = [0, *(np.flatnonzero(shifts[1:] != shifts[:-1]) + 1).tolist(), len(shifts)]
-    return [(start, end, shifts.item(start)) for start, end in pairwise(bounds)]
+def _warp(picture: np.ndarray, patch: _Patch) -> np.ndarray:
+    a, b, c, d = patch.corners
+    across, down = (b - a + c - d) / 2, (d - a + c - b) / 2
+    origin = (a + b + c + d) / 4 - (across + down) / 2
+    axes = np.array([across / (patch.width - 1), down / (patch.height - 1), origin])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, np.array([axes.real, axes.imag]), (patch.width, patch.height), flags=flags)
 
 
-def _unbend(picture: np.ndarray, corners: np.ndarray, bows: np.ndarray) -> np.ndarray:
-    """A Coons patch, which follows four sides that a lens has bowed or a tilted camera has tapered."""
-    sides = np.hypot(*(corners - corners[_PREVIOUS]).T)
-    width, height = round(max(sides[1], sides[3])) + 1, round(max(sides[0], sides[2])) + 1
+def _remap(picture: np.ndarray, patch: _Patch) -> np.ndarray:
     # The mesh overhangs the tile by half a cell, where `resize` would otherwise repeat its last node.
-    columns, rows = -(-width // _MESH) + 1, -(-height // _MESH) + 1
-    u = ((np.arange(columns) * _MESH - 0.5) / (width - 1))[None, :, None]
-    v = ((np.arange(rows) * _MESH - 0.5) / (height - 1))[:, None, None]
-    top = corners[0] * (1 - u) + corners[1] * u + bows[0] * 4 * u * (1 - u)
-    bottom = corners[3] * (1 - u) + corners[2] * u + bows[2] * 4 * u * (1 - u)
-    mesh = top * (1 - v) + bottom * v + (bows[3] * (1 - u) + bows[1] * u) * 4 * v * (1 - v)
-    mesh = mesh.astype(np.float32)
-    tile = np.empty((height, width, *picture.shape[2:]), np.uint8)
+    mesh = patch.places(*(np.arange(-0.5, side + _MESH, _MESH) for side in (patch.width, patch.height)))
+    tile = patch.blank(picture)
     # A band at a time, so that the places stay in the cache.
-    for row in range(0, rows - 1, _BAND):
+    for row in range(0, math.ceil(patch.height / _MESH), _BAND):
         band = tile[row * _MESH : (row + _BAND) * _MESH]
-        places = cv2.resize(mesh[row : row + _BAND + 1], None, fx=_MESH, fy=_MESH)[_MESH // 2 :, _MESH // 2 :]
-        cv2.remap(picture, places[: len(band), :width], None, cv2.INTER_NEAREST, band, cv2.BORDER_REPLICATE)
+        places = cv2.resize(mesh[row : row + _BAND + 1].astype(np.float32), None, fx=_MESH, fy=_MESH)
+        places = places[_MESH // 2 :, _MESH // 2 :][: len(band), : patch.width]
+        cv2.remap(picture, places, None, cv2.INTER_NEAREST, band, cv2.BORDER_REPLICATE)
     return tile

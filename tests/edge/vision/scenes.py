@@ -47,7 +47,7 @@ def through_lens(picture, k1):
     for _ in range(8):
         stretch = 1 / (1 + k1 * seen * stretch**2)
     places = x * stretch + (width - 1) / 2, y * stretch + (height - 1) / 2
-    return cv2.remap(picture, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(picture, *np.float32(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def in_uneven_light(picture):

@@ -64,12 +64,18 @@ def test_a_side_broken_off_at_a_slant_is_not_straightened_into_a_good_tile():
     assert locate(scene(corners)).problem == MISSHAPEN
 
 
-def test_sides_bowed_by_a_lens_and_tapered_by_tilt_are_followed():
-    corners = rectangle(MIDDLE, (480, 390), 1)
-    corners[:2, 0] += (4, -4)
-    located = locate(through_lens(scene(corners), k1=-0.12))
+@pytest.mark.parametrize(
+    ("k1", "taper", "turn_deg"), [(-0.12, 4, 1), (-0.04, 0, 0), (0, 2, 0.3), (-0.05, 2, 7)]
+)
+def test_sides_bowed_by_a_lens_and_tapered_by_tilt_are_followed_and_no_line_is_skipped(k1, taper, turn_deg):
+    corners = rectangle(MIDDLE, (480, 390), turn_deg)
+    corners[:2, 0] += (taper, -taper)
+    frame = through_lens(scene(corners), k1)
+    located = locate(frame)
     assert located.corners is not None
     assert located.tile.min() >= GLAZE - 12
+    frame[200:280, 200:350] = np.arange(150)
+    assert (np.bincount(locate(frame).tile.ravel())[:150] >= 70).all()
 
 
 def test_a_lit_rail_and_dust_are_passed_over():
@@ -195,4 +201,4 @@ def test_real_ceramic_tiles_are_found_beside_their_rail(shared):
         tile = located.tile[..., 1]
         assert tile.shape[0] / tile.shape[1] == pytest.approx(1, abs=0.03)
         for edge in (tile[0], tile[-1], tile[:, 0], tile[:, -1]):
-            assert np.mean(edge > 70) > 0.8  # the rest is chipped
+            assert np.mean(edge > 110) > 0.85  # the rest is chipped

@@ -3,13 +3,15 @@
 import json
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edge.sim.tiles import draw_tile, on_belt
+from edge.sim.tiles import draw_tile, on_belt, write_tiles
 
+MODEL = "footage/model.tilegate"
 TILE_PX = 256
 AREA_SIZE, STRIP_SIZE = (640, 480), (1456, 96)
 STEP_PX, STRIPS = 40, 16
@@ -38,10 +40,23 @@ def footage():
         "empty": [on_belt(tile, AREA_SIZE, rng, shift_px=(0, 900))],
         "passing": [on_belt(tile, AREA_SIZE, rng, shift_px=(0, y)) for y in range(-400, 400, STEP_PX)],
         "strips": strips,
+        "empty-strips": [belt[: STRIP_SIZE[1]]],
     }
 
 
-def write(root):
+def write_model(root):
+    """Trained on grey tiles like the one in the footage."""
+    from training.dataset import read_dataset  # the rig, which also imports this file, cannot train
+    from training.pipeline import train
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_tiles(Path(folder), {"good": 30, "crack": 15}, seed=1)
+        for path in Path(folder).rglob("*.png"):
+            cv2.imwrite(str(path), cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+        (root / MODEL).write_bytes(train(read_dataset(Path(folder))).bundle.pack())
+
+
+def write_footage(root):
     shutil.rmtree(root / "footage", ignore_errors=True)
     cameras = {}
     for name, pictures in footage().items():
@@ -59,4 +74,5 @@ def write(root):
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]))
+    write_footage(Path(sys.argv[1]))
+    write_model(Path(sys.argv[1]))

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Copies the code into the root that build-root.sh made, and runs the checks there. Nothing is mounted.
+# Copies the code into the root that build-root.sh made, and runs the checks there.
+# Its /proc is mounted in a namespace of its own, which ends with the checks.
 set -eu
 root=${1:?usage: run.sh ROOT PYTHON [PYTEST OPTIONS]}
 python=${2:?usage: run.sh ROOT PYTHON [PYTEST OPTIONS]}
@@ -9,6 +10,7 @@ rm -rf "$root/tilegate"
 mkdir -p "$root/tilegate"
 cp -r edge tests "$root/tilegate"
 "$python" -m tests.rigs.camera.footage "$root"
-exec chroot "$root" env -i -C /tilegate PATH=/usr/bin PYTHONPATH=/tilegate:/tilegate/tests/rigs/camera/shims:/opt/py \
-    LIBCAMERA_LOG_LEVELS='*:FATAL' python3 -m pytest --noconftest --import-mode=importlib -v -s \
-    tests/rigs/camera/checks.py "$@"
+exec unshare --mount --mount-proc="$root/proc" chroot "$root" env -i -C /tilegate PATH=/usr/bin \
+    PYTHONPATH=/tilegate:/tilegate/tests/rigs/camera/shims:/opt/py LIBCAMERA_LOG_LEVELS='*:FATAL' \
+    python3 -m pytest --noconftest --import-mode=importlib -v -s -W ignore::DeprecationWarning \
+    tests/rigs/camera/camera_checks.py tests/rigs/camera/daemon_checks.py "$@"

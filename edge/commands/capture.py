@@ -1,0 +1,43 @@
+"""`tilegate capture`: collects training pictures through the daemon's own path."""
+
+import argparse
+from pathlib import Path
+
+from edge.config import add_config_argument, load_config
+from edge.daemon.daemon import run_daemon
+from edge.errors import TilegateError
+from edge.journal.records import TileRecord
+from edge.pictures import find_pictures
+from edge.vision.collector import Collector
+from edge.vision.optics import Optics
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=Path, metavar="DATA", help="the training folder; it is made if need be"
+    )
+    parser.add_argument("label", metavar="LABEL", help="the class of the tiles that will pass, such as good")
+    parser.add_argument("--tiles", type=int, metavar="N", help="stop after N tiles (default: at Ctrl-C)")
+    add_config_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.tiles is not None and args.tiles < 1:
+        raise TilegateError("--tiles must be 1 or more.")
+    config = load_config(args.config)
+    collector = Collector(args.folder.absolute(), args.label, Optics(config.camera, config.size).record)
+    before = len(find_pictures(collector.pictures))
+    print(f"Run `{args.label}` tiles past the camera. No gate will move. Ctrl-C ends it.", flush=True)
+    tiles = run_daemon(config, collect=collector, tiles=args.tiles, on_tile=_tell).counts.tiles
+    total = len(find_pictures(collector.pictures))
+    if total == before:
+        raise TilegateError(
+            f"No picture was saved, of {tiles} tiles. Check the photo-eye and the camera's aim."
+        )
+    print(f"Saved {total - before} pictures. {args.folder / args.label} now holds {total}.")
+    return 0
+
+
+def _tell(tile: TileRecord) -> None:
+    reason = tile.verdict.reason if tile.verdict else tile.cause
+    print(f"tile {tile.number}: {f'not saved, {reason}' if reason else 'saved'}", flush=True)

@@ -1,0 +1,74 @@
+"""The whole daemon on real picamera2, with mock pins. Run by `make test-camera`.
+
+The virtual camera cannot keep step with the mock photo-eye. So whole tiles are judged in free-running mode,
+and the other modes are shown a belt that is empty, or never empty.
+"""
+
+import json
+import os
+import signal
+import threading
+
+import pytest
+
+from edge.config import load_config
+from edge.daemon.daemon import run_daemon
+from edge.vision.locate import NO_TILE
+from tests.rigs.camera.camera_checks import number_of
+from tests.rigs.camera.footage import MODEL, TILE_PX
+
+CONFIG = f"""model = "/{MODEL}"
+[belt]
+speed_mm_s = 1000
+tile_length_mm = {TILE_PX}
+camera_mm = 200
+run_up_s = 0.2
+[size]
+width_mm = {TILE_PX}
+length_mm = {TILE_PX}
+[[gate]]
+pin = 23
+distance_mm = 1500
+[mock]
+pin_log = "pins.jsonl"
+[camera]
+mm_per_px = 1
+"""
+AREA = "width = 640\nheight = 480\nframe_rate = 100\n"
+EYE = "[photo_eye]\npin = 17\n"
+
+
+def run(folder, footage, settings, tiles=5, seconds=30):
+    (folder / "line.toml").write_text(f"{CONFIG}number = {number_of(footage)}\n{settings}")
+    records = []
+    stop = threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGTERM))
+    stop.start()
+    try:
+        status = run_daemon(load_config(folder / "line.toml"), tiles=tiles, on_tile=records.append)
+    finally:
+        stop.cancel()
+    return status, records
+
+
+def test_free_running_tiles_are_found_and_judged(tmp_path):
+    _, records = run(tmp_path, "passing", AREA + 'mode = "free-running"', tiles=6)
+    judged = [record.verdict for record in records if record.verdict and record.verdict.features]
+    assert len(judged) >= 5
+    assert {verdict.label for verdict in judged} == {"good"}
+
+
+@pytest.mark.parametrize(
+    ("footage", "settings"),
+    [("empty", AREA), ("empty-strips", 'mode = "line-scan"\n')],
+    ids=["area", "line-scan"],
+)
+def test_a_photo_eye_that_trips_on_an_empty_belt_passes_nothing(tmp_path, footage, settings):
+    _, records = run(tmp_path, footage, settings + EYE)
+    assert NO_TILE in {record.verdict.reason for record in records if record.verdict}
+    log = [json.loads(line) for line in (tmp_path / "pins.jsonl").read_text().splitlines()]
+    assert [line["gate"] for line in log if "tile" in line] == ["reject"] * 5
+
+
+def test_a_tile_that_the_photo_eye_does_not_report_stops_the_line(tmp_path, capfd):
+    run(tmp_path, "tile", AREA + EYE, seconds=8)
+    assert "eye-dead" in capfd.readouterr().err
