@@ -14,8 +14,17 @@ COMMANDS = {
     "evaluate": ("training.commands.evaluate", "measure a model on new labelled tiles"),
     "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
     "info": ("edge.commands.info", "show what a model measures and how well it did"),
+    "simulate": ("edge.commands.simulate", "sort a folder of pictures on a virtual belt"),
+    "config": ("edge.commands.config", "print a configuration to start from, or check one"),
+    "run": ("edge.commands.run", "inspect and sort tiles until stopped"),
+    "status": ("edge.commands.status", "show the running line's state, counts and alarms"),
+    "acknowledge": ("edge.commands.acknowledge", "clear a fault, so that the belt can start again"),
+    "trial": ("edge.commands.trial", "judge and record tiles without moving a gate"),
+    "outputs-off": ("edge.commands.outputs_off", "drive every output to its idle level"),
     "journal": ("edge.commands.journal", "sum up or export what the line has done"),
     "replay": ("edge.commands.replay", "judge recorded tiles again, by their own model or another"),
+    "calibrate": ("edge.commands.calibrate", "measure the light, the lens, the scale and the belt"),
+    "capture": ("edge.commands.capture", "collect training pictures from the line"),
 }
 
 
