@@ -1,0 +1,74 @@
+"""`tilegate simulate`: the daemon's controller and inspector on a virtual belt."""
+
+import argparse
+import json
+from pathlib import Path
+
+import msgspec
+from tqdm import tqdm
+
+from edge.commands.run import tile_count
+from edge.config import load_config
+from edge.errors import TilegateError
+from edge.files import write_atomically
+from edge.sim.referee import Summary
+from edge.sim.simulation import STANDARD_LINE, TileLog, simulate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("images", type=Path, metavar="IMAGES", help="a folder, searched recursively")
+    parser.add_argument("--tiles", type=tile_count, metavar="N", help="default: each picture once")
+    parser.add_argument("--faults", action="store_true", help="bring each kind of fault once in 1,000 tiles")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="for the order, gaps and faults")
+    parser.add_argument("--log", type=Path, metavar="FILE", help="write a JSON line for each tile")
+    parser.add_argument("--journal", type=Path, metavar="FOLDER", help="record a journal, without pictures")
+    parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="use this line's belt and gates")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config) if args.config else STANDARD_LINE
+    if args.log and (args.log.is_dir() or not args.log.parent.is_dir()):
+        raise TilegateError(f"{args.log} cannot be written. Give --log a file in a folder that exists.")
+    log = bytearray()
+    with tqdm(total=args.tiles, desc="Sorting", unit=" tiles", delay=1, leave=False, disable=None) as bar:
+
+        def on_tile(tile: TileLog) -> None:
+            bar.update()
+            if args.log:
+                log.extend(json.dumps(msgspec.structs.asdict(tile)).encode() + b"\n")
+
+        summary = simulate(
+            args.model,
+            args.images,
+            args.tiles,
+            faults=args.faults,
+            seed=args.seed,
+            config=config,
+            journal=args.journal,
+            on_tile=on_tile,
+        )
+    if args.log:
+        write_atomically(args.log, bytes(log))
+    print(json.dumps(msgspec.structs.asdict(summary)) if args.json else _as_text(summary))
+    return 0
+
+
+def _as_text(summary: Summary) -> str:
+    rows = {
+        "tiles": f"{summary.tiles:,} in {summary.belt_s:,.0f} s of belt time",
+        "diverted": f"{summary.diverted:,}",
+        "lifted off after a fault": f"{summary.lifted_off:,}" if summary.lifted_off else "",
+        "uninspected": f"{summary.uninspected:,}",
+        "misrouted": f"{summary.misrouted:,}",
+        "passed unproven": f"{summary.passed_unproven:,}",
+        "faults injected": _listed(summary.injected),
+        "alarms": _listed(summary.alarms),
+    }
+    width = max(len(name) for name, value in rows.items() if value)
+    return "\n".join(f"{name:{width}}  {value}" for name, value in rows.items() if value)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in sorted(counts.items()))

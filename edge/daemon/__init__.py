@@ -1,0 +1,1 @@
+"""The controller's process, the vision process, and what passes between them."""

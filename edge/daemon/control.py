@@ -1,0 +1,130 @@
+"""The control socket: one JSON request and one JSON reply for each connection.
+
+Everything that watches or steers the line is a separate process that asks here, so it cannot delay a gate.
+"""
+
+import contextlib
+import getpass
+import os
+import socket
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from edge.errors import TilegateError
+from edge.line.status import Status
+
+SOCKET_NAME = "control.sock"
+MAX_REQUEST_BYTES = 2048
+MAX_REPLY_BYTES = 200_000
+MOST_CLIENTS = 16
+TIMEOUT_S = 3.0
+
+
+class _Request(msgspec.Struct, frozen=True, kw_only=True, tag_field="do", forbid_unknown_fields=True):
+    who: str = ""
+    """Recorded in the journal with the action."""
+
+
+class GetStatus(_Request, frozen=True, tag="status"):
+    pass
+
+
+class Acknowledge(_Request, frozen=True, tag="acknowledge"):
+    pass
+
+
+class SetTrial(_Request, frozen=True, tag="trial"):
+    on: bool
+
+
+Request = GetStatus | Acknowledge | SetTrial
+
+
+class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
+    status: Status | None = None
+    """After the request was carried out."""
+    error: str = ""
+
+
+def this_user() -> str:
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        return f"user {os.getuid()}"
+
+
+def ask(runtime_folder: Path, request: Request) -> Status:
+    try:
+        with _address(runtime_folder) as address, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as end:
+            end.settimeout(TIMEOUT_S)
+            end.connect(address)
+            end.send(msgspec.json.encode(request))
+            reply = msgspec.json.decode(end.recv(MAX_REPLY_BYTES), type=Reply)
+    except (FileNotFoundError, ConnectionRefusedError):
+        raise TilegateError(
+            f"No daemon is running in {runtime_folder}. Start it with `sudo systemctl start tilegate` or "
+            "`tilegate run`, or name its configuration with --config."
+        ) from None
+    except PermissionError:
+        raise TilegateError(
+            f"This user may not use {runtime_folder}. Join the group `tilegate`, or use sudo."
+        ) from None
+    except (OSError, msgspec.DecodeError):
+        raise TilegateError("The daemon does not answer. Try again, then see its log.") from None
+    if reply.status is None:
+        raise TilegateError(f"The daemon refused: {reply.error}")
+    return reply.status
+
+
+class ControlSocket:
+    """The daemon's end. No call waits, and a client that says nothing is pushed out by later ones."""
+
+    def __init__(self, runtime_folder: Path, answer: Callable[[Request], Status]) -> None:
+        self._path, self._answer = runtime_folder / SOCKET_NAME, answer
+        self._decode = msgspec.json.Decoder(Request).decode
+        self._clients: dict[int, socket.socket] = {}
+        self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        self._path.unlink(missing_ok=True)
+        with _address(runtime_folder) as address:
+            self._listener.bind(address)
+        self._path.chmod(0o660)
+        self._listener.listen(128)
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [*self._clients, self._listener.fileno()]
+
+    def serve(self, descriptor: int) -> None:
+        """Takes one step for a descriptor that is readable."""
+        with contextlib.suppress(OSError):
+            if descriptor not in self._clients:
+                client = self._listener.accept()[0]
+                self._clients[client.fileno()] = client
+                if len(self._clients) > MOST_CLIENTS:
+                    self._clients.pop(next(iter(self._clients))).close()
+                return
+            with self._clients.pop(descriptor) as client:
+                try:
+                    request = self._decode(client.recv(MAX_REQUEST_BYTES, socket.MSG_DONTWAIT))
+                except (ValueError, RecursionError) as error:
+                    reply = Reply(error=f"{error}. Send one JSON object of up to {MAX_REQUEST_BYTES} bytes.")
+                else:
+                    reply = Reply(self._answer(request))
+                client.send(msgspec.json.encode(reply), socket.MSG_DONTWAIT)
+
+    def close(self) -> None:
+        for end in (self._listener, *self._clients.values()):
+            end.close()
+        self._path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _address(folder: Path) -> Iterator[str]:
+    """A socket's path may have only 107 bytes, which a deep folder would exceed."""
+    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{SOCKET_NAME}"
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,256 @@
+"""The controller's process: one loop that sleeps until an edge, a message or the next deadline.
+
+It imports neither numpy nor the model, and nothing in the loop waits for another process or for a disk.
+"""
+
+import contextlib
+import gc
+import os
+import select
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
+
+from edge.config import Config
+from edge.daemon.control import Acknowledge, ControlSocket, Request, SetTrial
+from edge.daemon.latch import Latch
+from edge.daemon.supervisor import Supervisor
+from edge.daemon.systemd import Notifier
+from edge.errors import TilegateError
+from edge.journal.recorder import Recorder
+from edge.journal.records import EventRecord, ModelRecord, Record, TileRecord
+from edge.line.belt import MS, NEVER, S
+from edge.line.controller import Controller
+from edge.line.messages import Alive, Failed, FromVision, Moved, Ready
+from edge.line.pins import Pins, open_pins
+from edge.line.routing import Rules
+from edge.line.status import Status
+from edge.sim.mock_line import MockLine
+
+PRIORITY = 50
+SPIN_NS = 300_000
+"""Waking from sleep is not exact, so the last stretch before a gate moves is spent awake."""
+SLACK_NS = 2 * MS
+"""Other work waits while a gate is due within this time."""
+CHORES_NS = 50 * MS
+EDGES_NS = 10 * MS
+REQUESTS_NS = MS
+"""The pause after each step for a client. A flood of requests cannot take the core."""
+RUN_DOWN_NS = 2 * S
+
+
+def run_daemon(
+    config: Config,
+    collect: Callable[[Any], str] | None = None,
+    tiles: int | None = None,
+    on_tile: Callable[[TileRecord], None] | None = None,
+) -> Status:
+    """Sorts until SIGTERM or Ctrl-C, or until `tiles` tiles are through.
+
+    With `collect`, that gets each located tile in place of the model, no gate moves, and nothing is recorded.
+    """
+    if not collect and not config.model.is_file():
+        raise TilegateError(f"There is no model at {config.model}. Correct `model` in the configuration.")
+    # Undone in reverse, so the outputs are off before anything that could hang is closed.
+    with contextlib.ExitStack() as stack:
+        latch = stack.enter_context(closing(Latch(config.runtime_folder)))
+        notifier = stack.enter_context(closing(Notifier()))
+        vision = stack.enter_context(closing(Supervisor(config, collect, time.monotonic_ns())))
+        vision.tend(time.monotonic_ns())
+        journal = None if collect else stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
+        mock = stack.enter_context(closing(MockLine(config, tiles))) if config.mock else None
+        with _real_time(inherited=True):  # by lgpio's threads, which deliver the edges
+            pins = stack.enter_context(open_pins(config, mock.pins if mock else None))
+        stack.enter_context(_real_time(inherited=False))
+        daemon = Daemon(config, pins, vision, journal, notifier, latch, mock, on_tile)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            stack.callback(signal.signal, number, signal.signal(number, daemon.ask_to_stop))
+        return daemon.run(tiles)
+
+
+class Daemon:
+    def __init__(
+        self,
+        config: Config,
+        pins: Pins,
+        vision: Supervisor,
+        journal: Recorder | None,
+        notifier: Notifier,
+        latch: Latch,
+        mock: MockLine | None,
+        on_tile: Callable[[TileRecord], None] | None,
+    ) -> None:
+        self._config, self._pins, self._vision, self._journal = config, pins, vision, journal
+        self._notifier, self._latch, self._mock, self._on_tile = notifier, latch, mock, on_tile
+        self._log: deque[bytes] = deque(maxlen=200)
+        self._ready = self._stop_asked = False
+        self._start_failure = self._picture_problem = ""
+        self._edges_ns = self._chores_ns = self._requests_ns = 0
+        # A full collection over all that was imported would take longer than a gate may be late.
+        gc.freeze()
+        now_ns = time.monotonic_ns()
+        self._controller = Controller(config, now_ns, pins.eye_blocked)
+        if not journal:
+            self._controller.set_trial(True, now_ns)
+        if latch.fault:
+            self._controller.raise_alarm(latch.fault, "That was before the restart.")
+        if latch.crashed:
+            self._controller.raise_alarm("crash")
+
+    def ask_to_stop(self, *_: object) -> None:
+        self._stop_asked = True
+
+    def run(self, tiles: int | None) -> Status:
+        controller = self._controller
+        with closing(ControlSocket(self._config.runtime_folder, self._answer)) as control:
+            while not (
+                self._stop_asked or self._start_failure or controller.counts.tiles >= (tiles or NEVER)
+            ):
+                self._turn(control)
+            self._notifier.say("STOPPING=1")
+            controller.stop(time.monotonic_ns())
+            until_ns = time.monotonic_ns() + (RUN_DOWN_NS if self._stop_asked else 0)
+            while controller.tiles_in_flight and time.monotonic_ns() < until_ns:
+                self._turn(control)
+        controller.close()
+        self._pins.serve_switches(controller)
+        self._pass_on(time.monotonic_ns())
+        self._write_log()
+        self._latch.remember(False, controller.fault.code if controller.fault else "")
+        gc.unfreeze()
+        if self._start_failure:
+            raise TilegateError(self._start_failure)
+        return controller.status(time.monotonic_ns())
+
+    def _turn(self, control: ControlSocket) -> None:
+        controller = self._controller
+        now_ns = self._serve_pins()
+        self._hear(self._vision.receive(now_ns), now_ns)
+        wake_ns = min(controller.due_ns, controller.gate_due_ns - SPIN_NS)
+        if self._mock:
+            wake_ns = min(wake_ns, self._mock.due_ns)
+        clients = []
+        # Only on a line so fast that it never has slack do the chores go ahead without.
+        if controller.gate_due_ns - now_ns > SLACK_NS or now_ns > self._chores_ns + 10 * CHORES_NS:
+            if now_ns >= self._chores_ns:
+                self._do_chores(now_ns)
+            self._pass_on(now_ns)
+            clients = control.descriptors if now_ns >= self._requests_ns else []
+            wake_ns = min(wake_ns, self._chores_ns, NEVER if clients else self._requests_ns)
+        else:
+            self._tell_vision(now_ns)
+        wait_s = max(0, min(wake_ns, controller.due_ns) - time.monotonic_ns()) / S
+        # select, unlike poll and epoll, takes its timeout in microseconds.
+        readable = select.select(
+            [*self._pins.descriptors, *self._vision.descriptors, *clients], [], [], wait_s
+        )[0]
+        if controller.gate_due_ns - time.monotonic_ns() <= SPIN_NS:
+            while time.monotonic_ns() < controller.gate_due_ns:
+                pass
+            return
+        asking = [client for client in clients if client in readable]
+        if asking and controller.gate_due_ns - time.monotonic_ns() > SLACK_NS:
+            control.serve(asking[0])
+            self._requests_ns = time.monotonic_ns() + REQUESTS_NS
+
+    def _serve_pins(self) -> int:
+        now_ns = time.monotonic_ns()
+        if self._mock:
+            self._mock.advance(now_ns)
+        self._pins.serve(self._controller, now_ns)
+        return now_ns
+
+    def _hear(self, messages: list[FromVision], now_ns: int) -> None:
+        for message in messages:
+            if isinstance(message, Alive):
+                self._picture_problem = message.journal_problem
+            elif isinstance(message, Failed) and not (self._ready and self._journal):
+                self._start_failure = message.reason  # Starting it again would not help.
+            else:
+                self._controller.hear(message, now_ns)
+            if isinstance(message, Ready):
+                path = str(self._config.model)
+                model = ModelRecord(at_ns=now_ns, model=message.model, path=path, features=message.features)
+                self._controller.records.append(model)
+                self._ready = True
+                self._notifier.say("READY=1")
+                if self._mock:
+                    self._mock.start()
+        if messages:
+            self._serve_pins()
+
+    def _do_chores(self, now_ns: int) -> None:
+        self._chores_ns = now_ns + CHORES_NS
+        self._hear(self._vision.tend(now_ns), now_ns)
+        if self._journal:
+            self._controller.journal_says(self._journal.poll() or self._picture_problem)
+        self._write_log()
+        # Fed from this loop and no other: the pins have just been served, and vision has been seen to
+        # make progress or is being replaced.
+        self._notifier.feed_watchdog(now_ns)
+
+    def _tell_vision(self, now_ns: int) -> None:
+        controller = self._controller
+        if controller.edges and (controller.to_vision or now_ns >= self._edges_ns):
+            self._vision.send(Moved(controller.edges))
+            controller.edges.clear()
+            self._edges_ns = now_ns + EDGES_NS
+        for message in controller.to_vision:
+            self._vision.send(message)
+        controller.to_vision.clear()
+
+    def _pass_on(self, now_ns: int) -> None:
+        self._tell_vision(now_ns)
+        controller = self._controller
+        if controller.records:
+            self._latch.remember(True, controller.fault.code if controller.fault else "")
+            for record in controller.records:
+                self._record(record)
+            controller.records.clear()
+
+    def _record(self, record: Record) -> None:
+        if self._journal:
+            self._journal.record(record)
+        if isinstance(record, TileRecord) and self._on_tile:
+            self._on_tile(record)
+        if isinstance(record, EventRecord):
+            detail = f": {record.detail}" if record.detail else ""
+            self._log.append(f"{record.kind} {record.name}{detail}\n".encode()[-select.PIPE_BUF :])
+            if record.kind == "state":
+                self._notifier.say(f"STATUS={record.name}")
+
+    def _write_log(self) -> None:
+        """A terminal that is paused, or a pipe that nobody reads, must not hold up the line."""
+        with contextlib.suppress(OSError):
+            while self._log and select.select([], [2], [], 0)[1]:
+                os.write(2, self._log.popleft())
+
+    def _answer(self, request: Request) -> Status:
+        now_ns = time.monotonic_ns()
+        if isinstance(request, Acknowledge):
+            self._controller.acknowledge(now_ns, request.who)
+        elif isinstance(request, SetTrial):
+            self._controller.set_trial(request.on or not self._journal, now_ns, request.who)
+        return self._controller.status(now_ns)
+
+
+@contextlib.contextmanager
+def _real_time(*, inherited: bool) -> Iterator[None]:
+    """Real-time priority where it is granted, as the service's unit does. Otherwise the usual one."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(0.0001)
+    with contextlib.suppress(PermissionError):
+        policy = os.SCHED_FIFO if inherited else os.SCHED_FIFO | os.SCHED_RESET_ON_FORK
+        os.sched_setscheduler(0, policy, os.sched_param(PRIORITY))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval_s)
+        with contextlib.suppress(PermissionError):
+            # Only a privileged process may clear that flag once it is set.
+            os.sched_setscheduler(0, before[0] | os.sched_getscheduler(0) & os.SCHED_RESET_ON_FORK, before[1])

@@ -1,0 +1,125 @@
+"""The vision process: camera, pairing and model in one loop. It can hang or die without moving a pin."""
+
+import contextlib
+import os
+import pickle
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Callable
+
+import cv2
+from msgspec.structs import replace
+
+from edge.camera.opener import open_camera
+from edge.config import Config
+from edge.daemon.link import MAX_BYTES, Link
+from edge.daemon.pairing import Shot, make_pairing
+from edge.errors import TilegateError
+from edge.journal.keeper import PictureKeeper
+from edge.line.belt import MS
+from edge.line.messages import Alive, Failed, Judged, Ready, ToVision
+from edge.line.routing import Rules, check_classes, choose_gate
+from edge.model.inspector import Inspector
+from edge.model.verdict import Verdict
+from edge.vision.locate import Located
+from edge.vision.optics import Optics
+
+ALIVE_NS = 100 * MS
+CAMERA_WAIT_S = 0.025
+FOLDER_WAIT_S = 0.004
+"""A folder cannot be woken by a new tile, as a camera is by a frame."""
+
+
+class Judge:
+    """Gives a located tile its verdict, and keeps its picture if the journal wants it."""
+
+    def __init__(self, config: Config, optics: Optics, keeper: PictureKeeper) -> None:
+        self._inspector = inspector = Inspector(config.model)
+        self._keeper = keeper
+        self._rules = Rules.of(config.gates)
+        self._doubtful = {gate.name for gate in config.gates if gate.scores}
+        manifest = inspector.manifest
+        if manifest.kind != "pictures":
+            raise TilegateError(f"{config.model} was trained on a table. Train the line's model on pictures.")
+        optics.check_model(manifest.camera, manifest.colour)
+        check_classes(self._rules, manifest.classes, manifest.pass_classes)
+        self.ready = Ready(inspector.model_id, manifest.features)
+
+    def __call__(self, lead_mm: float, located: Located, began_s: float) -> Judged:
+        verdict = (
+            Verdict("unknown", 1.0, True, True, reason=located.problem)
+            if located.problem
+            else self._inspector.judge(located.tile)
+        )
+        verdict = replace(verdict, ms=(time.perf_counter() - began_s) * 1000)
+        doubtful = choose_gate(self._rules, verdict) in self._doubtful
+        picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
+        return Judged(lead_mm, verdict, picture=picture)
+
+
+class Collect:
+    """Stands in for the model while `capture` saves pictures."""
+
+    ready = Ready("")
+
+    def __init__(self, collect: Callable[[Located], str]) -> None:
+        self._collect = collect
+
+    def __call__(self, lead_mm: float, located: Located, began_s: float) -> Judged:
+        problem = self._collect(located)
+        return Judged(lead_mm, Verdict("", float(bool(problem)), reject=bool(problem), reason=problem))
+
+
+def serve(link: Link, stack: contextlib.ExitStack) -> None:
+    """Runs until the controller hangs up, which raises EOFError."""
+    config, collect = pickle.loads(link.socket.recv(MAX_BYTES))
+    optics = Optics(config.camera, config.size)
+    keeper = None if collect else stack.enter_context(PictureKeeper(config.journal))
+    judge = Judge(config, optics, keeper) if keeper else Collect(collect)
+    px_per_s = config.belt.speed_mm_s / optics.mm_per_px if optics.mm_per_px else 0.0
+    camera = stack.enter_context(contextlib.closing(open_camera(config.camera, px_per_s)))
+    pairing = make_pairing(config, optics, camera.expect, time.monotonic_ns)
+    link.send(judge.ready, wait=True)
+    alive_ns = 0
+    while True:
+        frames = camera.read(FOLDER_WAIT_S if config.camera.gives_files else CAMERA_WAIT_S)
+        for message in link.receive(most=10_000):
+            pairing.hear(message)
+        began_s = time.perf_counter()
+        for finding in pairing.add(frames):
+            if not isinstance(finding, Shot):
+                link.send(finding, wait=True)
+            elif finding.located is None:
+                link.send(Judged(finding.lead_mm, None, "no frame"), wait=True)
+            else:
+                link.send(judge(finding.lead_mm, finding.located, began_s), wait=True)
+            began_s = time.perf_counter()
+        if time.monotonic_ns() >= alive_ns:
+            alive_ns = time.monotonic_ns() + ALIVE_NS
+            link.send(Alive(keeper.problem if keeper else ""), wait=True)
+
+
+def main(descriptor: int) -> None:
+    # The controller decides when to stop, since tiles are still sorted while the belt runs down.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    cv2.setNumThreads(1)  # A pool's spinning threads would take the controller's core.
+    link = Link(socket.socket(fileno=descriptor), ToVision)
+    with contextlib.ExitStack() as stack:
+        try:
+            serve(link, stack)
+        except EOFError:
+            pass
+        except (TilegateError, OSError) as error:
+            # Said before the camera is closed, which can hang.
+            link.send(Failed(str(error)))
+        except Exception as error:
+            traceback.print_exc()
+            link.send(Failed(f"The inspector crashed: {error!r}."))
+    os._exit(0)  # A stuck driver's thread would hold up a normal exit.
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

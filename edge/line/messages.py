@@ -1,0 +1,86 @@
+"""What the controller and the vision process tell each other. Tiles are named by `lead_mm`."""
+
+import msgspec
+
+from edge.model.verdict import Verdict
+
+
+class Message(msgspec.Struct, frozen=True, tag=True, array_like=True):
+    pass
+
+
+class Entered(Message, frozen=True):
+    """A tile has tripped the photo-eye."""
+
+    lead_mm: float
+
+
+class Cleared(Message, frozen=True):
+    """Its trailing edge has left the photo-eye."""
+
+    lead_mm: float
+    trail_mm: float
+
+
+class Emptied(Message, frozen=True):
+    """Every tile has been lifted off the belt."""
+
+
+class Moved(Message, frozen=True):
+    """Encoder edges: the time and the belt's position at each."""
+
+    edges: list[tuple[int, float]]
+
+
+class Ready(Message, frozen=True):
+    """The model has passed its checks and the camera is delivering."""
+
+    model: str
+    features: tuple[str, ...] = ()
+
+
+class Watched(Message, frozen=True):
+    """The camera would have noticed any tile whose `lead_mm` is in this stretch."""
+
+    from_mm: float
+    to_mm: float
+
+
+class Sighted(Message, frozen=True):
+    """A tile covers the point of the belt that passed the photo-eye at this position."""
+
+    point_mm: float
+
+
+class Found(Message, frozen=True):
+    """With no photo-eye, the camera has found a tile."""
+
+    lead_mm: float
+    trail_mm: float
+    at_ns: int
+    whole: bool = True
+    """False for a stretch with something on it that was never seen as one tile."""
+
+
+class Judged(Message, frozen=True):
+    lead_mm: float
+    verdict: Verdict | None
+    cause: str = ""
+    """Why there is no verdict."""
+    picture: str = ""
+
+
+class Alive(Message, frozen=True):
+    """The vision process has been round its loop."""
+
+    journal_problem: str = ""
+
+
+class Failed(Message, frozen=True):
+    """Its last words."""
+
+    reason: str
+
+
+ToVision = Entered | Cleared | Emptied | Moved
+FromVision = Ready | Watched | Sighted | Found | Judged | Alive | Failed

@@ -1,0 +1,62 @@
+"""Which gate takes a tile with a given verdict."""
+
+from collections.abc import Collection, Iterable
+
+import msgspec
+
+from edge.errors import TilegateError
+from edge.line.settings import GateSettings, Takes
+from edge.model.verdict import Verdict
+
+
+class Lane(msgspec.Struct, frozen=True):
+    gate: str
+    takes: Takes
+    classes: tuple[str, ...] = ()
+    scores: tuple[float, float] | None = None
+
+
+class Rules(msgspec.Struct, frozen=True):
+    """The journal stores these with each run, so fields may be added but never changed."""
+
+    lanes: tuple[Lane, ...]
+
+    @classmethod
+    def of(cls, gates: Iterable[GateSettings]) -> "Rules":
+        return cls(tuple(Lane(gate.name, gate.takes, gate.classes, gate.scores) for gate in gates))
+
+    @property
+    def good_lanes(self) -> set[str]:
+        """Where only good tiles may go. That is straight on as well, unless rejects go there."""
+        gates = {lane.gate for lane in self.lanes if lane.takes == "passes"}
+        return gates | {""} if choose_gate(self, None) else gates
+
+
+def choose_gate(rules: Rules, verdict: Verdict | None) -> str:
+    """The gate's name, or an empty string for straight on. A tile without a verdict is a reject."""
+    takes = "rejects" if verdict is None or verdict.reject else "passes"
+    if verdict is not None and not verdict.unknown:
+        for lane in rules.lanes:
+            if lane.scores and lane.scores[0] <= verdict.score <= lane.scores[1]:
+                return lane.gate
+        for lane in rules.lanes:
+            if lane.takes == takes and verdict.label in lane.classes:
+                return lane.gate
+    return next((lane.gate for lane in rules.lanes if lane.takes == takes and not lane.classes), "")
+
+
+def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collection[str]) -> None:
+    """Refuses a gate that waits for a class which this model would never send it."""
+    for lane in rules.lanes:
+        for label in lane.classes:
+            if label not in classes:
+                raise TilegateError(
+                    f"Gate `{lane.gate}` takes the class `{label}`, which the model does not have. "
+                    f"Its classes are: {', '.join(classes)}."
+                )
+            takes = "passes" if label in pass_classes else "rejects"
+            if lane.takes != takes:
+                raise TilegateError(
+                    f"Gate `{lane.gate}` would never get the class `{label}`, which the model {takes}. "
+                    f'Set takes = "{takes}" for that gate.'
+                )

@@ -1,0 +1,41 @@
+"""How the line is doing, as its watchers are told."""
+
+from typing import Literal
+
+import msgspec
+
+from edge.line.alarms import Alarm
+
+State = Literal["starting", "running", "degraded", "fault", "trial"]
+
+
+class Counts(msgspec.Struct):
+    """Tiles whose fate is settled, since the daemon started."""
+
+    tiles: int = 0
+    passed: int = 0
+    diverted: int = 0
+    """Tiles that did not pass, for any reason."""
+    uninspected: int = 0
+
+
+class InFlight(msgspec.Struct, frozen=True):
+    number: int
+    travel_mm: float
+    """Since it tripped the photo-eye."""
+    label: str | None
+    reject: bool | None
+    """None until its verdict has come."""
+
+
+class Status(msgspec.Struct, frozen=True):
+    state: State
+    trial: bool
+    """A trial stays on underneath a fault."""
+    model: str
+    alarms: list[Alarm]
+    counts: Counts
+    in_flight: list[InFlight]
+    speed_mm_s: float
+    spare_ms: float | None
+    """How long before its deadline the last verdict came."""

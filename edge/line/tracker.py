@@ -1,0 +1,167 @@
+"""Accounts for the belt: where each tile is, and where one could be that no sensor reported."""
+
+from collections import deque
+from collections.abc import Callable
+from math import inf
+
+from edge.line.belt import Belt
+from edge.line.eye import CleanEdge, Eye
+from edge.line.messages import Cleared, Entered, Found, ToVision
+from edge.line.settings import BeltSettings
+from edge.line.sweep import Sweep
+from edge.line.tile import Tile
+
+STUCK_TILES = 2.5
+"""Two touching tiles are rejected. A longer blockage is a fault."""
+WRONG_LENGTHS_IN_A_ROW = 3
+SIGHTING_SLACK_TILES = 0.2
+SPANS_KEPT = 256
+
+
+class Tracker:
+    def __init__(
+        self,
+        settings: BeltSettings,
+        belt: Belt,
+        eye: Eye,
+        sweep: Sweep,
+        tell: Callable[[ToVision], None],
+        fault: Callable[[str], None],
+    ) -> None:
+        self.tiles: deque[Tile] = deque()
+        """In the order that they lie on the belt, the furthest first."""
+        self._settings = settings
+        self._belt, self._eye, self._sweep = belt, eye, sweep
+        self._tell, self._fault = tell, fault
+        self._tile_mm = settings.tile_length_mm
+        self._slack_mm = SIGHTING_SLACK_TILES * self._tile_mm
+        self._count = 0
+        self._spans: deque[list[float]] = deque(maxlen=SPANS_KEPT)
+        """From where to where the photo-eye was blocked."""
+        self._sightings: deque[float] = deque()
+        self._in_eye: Tile | None = None
+        self._too_long_mm = self._stuck_mm = inf
+        self._trusted_mm = -inf
+        self._wrong_lengths = 0
+
+    def distrust(self, position_mm: float, until_mm: float) -> None:
+        """Nothing is known of tiles that pass the photo-eye before `until_mm`, or have passed it."""
+        for tile in self.tiles:
+            tile.misplace("starting")
+        self._trusted_mm = until_mm
+        self._sweep.doubt(-inf, until_mm)
+        self._sightings.clear()
+        self._wrong_lengths = 0
+        self._in_eye = None
+        self._too_long_mm = self._stuck_mm = inf
+        self._close_span(position_mm)
+        self._eye.settle()
+        if self._eye.blocked:
+            self._block(position_mm)
+
+    def eye_changed(self, blocked: bool, at_ns: int) -> None:
+        position_mm = self._belt.position(at_ns)
+        if position_mm >= self._eye.settles_mm:
+            self._take(self._eye.settle())
+        self._eye.change(blocked, position_mm, at_ns)
+
+    def found(self, found: Found) -> None:
+        tile = self._add(found.lead_mm, found.at_ns)
+        if not (found.whole and self._is_one_tile(found.trail_mm - found.lead_mm)):
+            self._misplace(tile)
+            # A tile may begin anywhere in it, or end anywhere in it.
+            self._sweep.doubt(found.lead_mm - self._tile_mm, found.trail_mm)
+
+    def sighted(self, point_mm: float) -> None:
+        self._sightings.append(point_mm)
+
+    def advance(self, now_ns: int) -> int:
+        """Returns the time at which it next has something to do."""
+        while True:
+            eye = self._eye
+            blocked_mm = min(self._too_long_mm, self._stuck_mm) if eye.level else inf
+            # The photo-eye may be further along than the middle of the picture, so it gets time to answer.
+            sighting_mm = self._sightings[0] + 2 * self._slack_mm if self._sightings else inf
+            next_mm = min(eye.settles_mm, blocked_mm, sighting_mm)
+            due_ns = self._belt.reaches(next_mm)
+            if due_ns > now_ns:
+                return due_ns
+            if next_mm == eye.settles_mm:
+                self._take(eye.settle())
+            elif next_mm == sighting_mm:
+                self._check_sighting(self._sightings.popleft())
+            elif next_mm == self._too_long_mm:
+                self._too_long()
+            else:
+                self._stuck_mm = inf
+                self._sweep.doubt(self._spans[-1][0], inf)
+                self._fault("eye-stuck")
+
+    def _add(self, lead_mm: float, at_ns: int) -> Tile:
+        self._count += 1
+        tile = Tile(self._count, lead_mm, at_ns)
+        if lead_mm < self._trusted_mm:
+            tile.misplace("starting")
+        # Only the camera can report tiles out of order.
+        place = len(self.tiles)
+        while place and self.tiles[place - 1].lead_mm > lead_mm:
+            place -= 1
+        self.tiles.insert(place, tile)
+        return tile
+
+    def _take(self, edge: CleanEdge | None) -> None:
+        if edge is None:
+            return
+        if edge.blocked:
+            self._block(edge.position_mm)
+            self._in_eye = self._add(edge.position_mm, edge.at_ns)
+            if self._in_eye.placed:
+                self._tell(Entered(edge.position_mm))
+            return
+        self._close_span(edge.position_mm)
+        span = self._spans[-1]
+        tile, self._in_eye = self._in_eye, None
+        self._too_long_mm = self._stuck_mm = inf
+        if tile and tile.placed and self._is_one_tile(span[1] - span[0]):
+            self._tell(Cleared(*span))
+            return
+        # Whichever of the two edges was false, the other places a real tile.
+        self._sweep.doubt(*sorted((span[0], span[1] - self._tile_mm)))
+        self._misplace(tile)
+
+    def _close_span(self, position_mm: float) -> None:
+        if self._spans and self._spans[-1][1] == inf:
+            self._spans[-1][1] = position_mm
+
+    def _block(self, position_mm: float) -> None:
+        self._spans.append([position_mm, inf])
+        self._too_long_mm = position_mm + self._settings.longest_tile_mm
+        self._stuck_mm = position_mm + STUCK_TILES * self._tile_mm
+
+    def _too_long(self) -> None:
+        self._too_long_mm = inf
+        lead_mm = self._spans[-1][0]
+        self._sweep.doubt(lead_mm, lead_mm + (STUCK_TILES - 1) * self._tile_mm)
+        self._misplace(self._in_eye)
+
+    def _is_one_tile(self, length_mm: float) -> bool:
+        right = abs(length_mm - self._tile_mm) <= self._settings.length_tolerance * self._tile_mm
+        if right:
+            self._wrong_lengths = 0
+        return right
+
+    def _misplace(self, tile: Tile | None) -> None:
+        if tile and tile.placed:
+            tile.misplace("wrong length")
+            self._wrong_lengths += 1
+            if self._wrong_lengths >= WRONG_LENGTHS_IN_A_ROW:
+                self._fault("tile-length")
+
+    def _check_sighting(self, point_mm: float) -> None:
+        if point_mm <= self._trusted_mm + self._settings.longest_tile_mm:
+            return
+        for lead_mm, trail_mm in reversed(self._spans):
+            if lead_mm - self._slack_mm <= point_mm <= trail_mm + self._slack_mm:
+                return
+        self._sweep.doubt(point_mm - self._tile_mm, inf)
+        self._fault("eye-dead")

@@ -1,0 +1,219 @@
+"""A virtual belt. It knows the controller only through the pins, and works out each tile's fate from them."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+from edge.config import Config
+from edge.line.belt import MS
+from edge.line.settings import GateSettings
+from edge.model.verdict import Verdict
+from edge.sim.mock_pins import MockPins, Wire
+from edge.sim.motion import Motion
+
+ACCELERATION_MM_S2 = 2000
+LONGEST_RAMP_S = 0.5
+RELAY_TOGGLES = 2.5
+"""The watchdog relay lets go after this many of line-OK's intervals without a change."""
+CATCH_TILES = 0.25
+"""An open gate takes a tile whose middle is within this share of its length."""
+RUN_OUT_TILES = 8
+"""From the last gate to the end of the line, in every lane."""
+BOUNCES_NS = (200_000, 500_000, 900_000, 1_200_000)
+
+
+@dataclass(slots=True)
+class BeltTile:
+    number: int
+    lead_mm: float
+    """The belt's position when it trips the photo-eye."""
+    lane: str = ""
+    """The gate that took it."""
+    lifted: bool = False
+    garbled: bool = False
+    """The photo-eye failed while it was in the beam."""
+    verdict: Verdict | None = None
+    """Given to a picture of this very tile. The simulation fills it in, and the belt never reads it."""
+    judged_mm: float = 0.0
+
+
+def first_gap_mm(config: Config) -> float:
+    """Puts the first tile at the photo-eye when the belt is up to speed."""
+    run_up_s = max(LONGEST_RAMP_S / 2, 0 if config.encoder else config.belt.run_up_s)
+    return config.belt.tile_length_mm + config.belt.speed_mm_s * run_up_s
+
+
+class VirtualBelt:
+    def __init__(
+        self,
+        config: Config,
+        pins: MockPins,
+        now_ns: int,
+        gaps_mm: Iterator[float],
+        on_exit: Callable[[BeltTile], None],
+        on_pin: Callable[[str, bool], None] | None = None,
+    ) -> None:
+        """There is a tile after each of `gaps_mm`. `on_exit` gets it at the end of the line."""
+        top_mm_s = config.belt.speed_mm_s
+        self.motion = Motion(now_ns, max(ACCELERATION_MM_S2, top_mm_s / LONGEST_RAMP_S))
+        self.tiles: deque[BeltTile] = deque()
+        """Between the photo-eye and the end of the line."""
+        self.relay_closed = "line_ok" not in config.outputs
+        self.on_relay: Callable[[bool], None] | None = None
+        self.eye_bounces = self.encoder_dead = False
+        self.eye_stuck_at: bool | None = None
+        self.gates_stuck_at: dict[str, bool] = {}
+
+        self._config, self._gaps_mm, self._on_exit, self._on_pin = config, gaps_mm, on_exit, on_pin
+        self._tile_mm = config.belt.tile_length_mm
+        self._catch_mm = CATCH_TILES * self._tile_mm
+        self._length_mm = max(gate.distance_mm for gate in config.gates) + RUN_OUT_TILES * self._tile_mm
+        self._drive_mm_s = 0.0
+        self._relay_ns = RELAY_TOGGLES * config.signals.line_ok_ms * MS
+        self._toggles = self._count = 0
+        self._eye_blocked = False
+        self._coming: list[BeltTile] = []
+        self._gates = {gate.name: gate for gate in config.gates}
+        self._valves = dict.fromkeys(self._gates, False)
+        self._sensors: dict[str, tuple[Wire, bool]] = {}
+        for name, (number, high) in config.inputs.items():
+            self._sensors[name] = pins.pin(number), high
+            self._sensors[name][0].drive(not high, now_ns)
+        self._levels = dict.fromkeys(config.outputs, False)
+        for name, (number, high) in config.outputs.items():
+            pins.pin(number).on_output = partial(self._output_changed, name, high)
+        if config.encoder:
+            self.motion.at(config.encoder.mm_per_edge, self._encoder_edge, 1, config.encoder.mm_per_edge)
+        self._feed(0.0)
+
+    def drive_at(self, speed_mm_s: float) -> None:
+        """The plant's own wish. The belt follows it while the relay is closed."""
+        self._drive_mm_s = speed_mm_s
+        self.motion.aim_for(speed_mm_s if self.relay_closed else 0.0)
+
+    def tile_at(self, travel_mm: float) -> BeltTile | None:
+        """The tile that covers the point this far past the photo-eye."""
+        point_mm = self.motion.position_mm - travel_mm
+        for tile in chain(self._coming, reversed(self.tiles)):
+            if tile.lead_mm <= point_mm:
+                return tile if point_mm <= tile.lead_mm + self._tile_mm and not tile.lane else None
+        return None
+
+    def lift_off(self, beyond_mm: float = 0.0) -> None:
+        """A person takes every tile that has travelled at least this far."""
+        while self.tiles and self.motion.position_mm - self.tiles[0].lead_mm >= beyond_mm:
+            self.tiles[0].lifted = True
+            self._on_exit(self.tiles.popleft())
+        if not self.tiles:
+            self._shade_eye(False)
+
+    def stick_eye(self, level: bool | None) -> None:
+        self.eye_stuck_at = level
+        self._show_eye(flipped=False)
+
+    def stick_gate(self, name: str, level: bool) -> None:
+        self.gates_stuck_at[name] = level
+        self._catch(self._gates[name])
+
+    def repair(self) -> None:
+        self.encoder_dead = False
+        self.gates_stuck_at.clear()
+        self.stick_eye(None)
+
+    def _feed(self, trail_mm: float) -> None:
+        self._coming = []
+        if (gap_mm := next(self._gaps_mm, None)) is not None:
+            self._coming = [BeltTile(self._count, trail_mm + gap_mm)]
+            self.motion.at(trail_mm + gap_mm, self._arrive, self._coming[0])
+            self._count += 1
+
+    def _arrive(self, tile: BeltTile) -> None:
+        self.tiles.append(tile)
+        self._shade_eye(True)
+        at = self.motion.at
+        at(tile.lead_mm + self._tile_mm, self._leave_eye, tile)
+        for gate in self._gates.values():
+            at(tile.lead_mm + gate.distance_mm - self._catch_mm + 0.001, self._catch, gate)
+        at(tile.lead_mm + self._length_mm, self._leave_line, tile)
+        self._feed(tile.lead_mm + self._tile_mm)
+
+    def _leave_eye(self, tile: BeltTile) -> None:
+        tile.garbled = self.eye_stuck_at is not None
+        if not tile.lifted and self.tiles[-1] is tile:
+            self._shade_eye(False)
+
+    def _leave_line(self, tile: BeltTile) -> None:
+        if not tile.lifted:
+            self._on_exit(self.tiles.popleft())
+
+    def _shade_eye(self, blocked: bool) -> None:
+        changed, self._eye_blocked = blocked != self._eye_blocked, blocked
+        self._show_eye(flipped=False)
+        if changed and self.eye_bounces:
+            for number, delay_ns in enumerate(BOUNCES_NS):
+                self.motion.after(delay_ns, self._show_eye, number % 2 == 0)
+
+    def _show_eye(self, flipped: bool) -> None:
+        self._sense(
+            "photo_eye", self._eye_blocked != flipped if self.eye_stuck_at is None else self.eye_stuck_at
+        )
+
+    def _encoder_edge(self, number: int, mm_per_edge: float) -> None:
+        if not self.encoder_dead:
+            wire = self._sensors["encoder"][0]
+            wire.drive(True, self.motion.now_ns)
+            wire.drive(False, self.motion.now_ns)
+        self.motion.at((number + 1) * mm_per_edge, self._encoder_edge, number + 1, mm_per_edge)
+
+    def _sense(self, sensor: str, active: bool) -> None:
+        if sensor in self._sensors:
+            wire, high = self._sensors[sensor]
+            if wire.state != (active == high):
+                wire.drive(active == high, self.motion.now_ns)
+                if self._on_pin:
+                    self._on_pin(sensor, active)
+
+    def _output_changed(self, name: str, active_high: bool, level: bool) -> None:
+        on = level == active_high
+        changed, self._levels[name] = on != self._levels[name], on
+        if self._on_pin:
+            self._on_pin(name, on)
+        if name.startswith("gate:"):
+            gate = self._gates[name.removeprefix("gate:")]
+            self.motion.after(gate.lead_ms * MS, self._move_valve, gate, on)
+        elif name == "line_ok" and changed:
+            self._toggles += 1
+            self.motion.after(self._relay_ns, self._check_relay, self._toggles)
+            if on and not self.relay_closed:
+                self._set_relay(True)
+
+    def _check_relay(self, toggles: int) -> None:
+        if toggles == self._toggles and self.relay_closed:
+            self._set_relay(False)
+
+    def _set_relay(self, closed: bool) -> None:
+        self.relay_closed = closed
+        self.drive_at(self._drive_mm_s)
+        if self.on_relay:
+            self.on_relay(closed)
+
+    def _move_valve(self, gate: GateSettings, on: bool) -> None:
+        self._valves[gate.name] = on
+        self._catch(gate)
+
+    def _catch(self, gate: GateSettings) -> None:
+        if not self.gates_stuck_at.get(gate.name, self._valves[gate.name]):
+            return
+        at_gate_mm = self.motion.position_mm - gate.distance_mm
+        for tile in self.tiles:
+            if not tile.lane and abs(tile.lead_mm - at_gate_mm) <= self._catch_mm:
+                tile.lane = gate.name
+                if gate.confirm_pin is not None:
+                    sensor_mm = tile.lead_mm + gate.distance_mm + gate.confirm_mm / 2
+                    self.motion.at(sensor_mm, self._confirm, gate, tile, True)
+                    self.motion.at(sensor_mm + self._tile_mm / 4, self._confirm, gate, tile, False)
+
+    def _confirm(self, gate: GateSettings, tile: BeltTile, active: bool) -> None:
+        self._sense(f"confirm:{gate.name}", active and not tile.lifted)

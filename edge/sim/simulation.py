@@ -1,0 +1,138 @@
+"""Runs a model and a folder of pictures down the virtual belt."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import msgspec
+from msgspec.structs import replace
+
+from edge.camera.settings import CameraSettings
+from edge.config import Config
+from edge.errors import TilegateError
+from edge.journal.records import Entry, ModelRecord, Run
+from edge.journal.settings import JournalSettings
+from edge.journal.store import Store
+from edge.line.belt import MS
+from edge.line.messages import Ready
+from edge.line.routing import Rules, check_classes
+from edge.line.settings import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
+from edge.model.inspector import Inspector
+from edge.pictures import find_pictures
+from edge.sim.belt import BeltTile
+from edge.sim.faults import FAULTS
+from edge.sim.plant import Plant
+from edge.sim.referee import Ruling, Summary
+
+JOURNAL_BATCH = 2000
+STANDARD_LINE = Config(
+    model=Path(),
+    belt=BeltSettings(speed_mm_s=600, tile_length_mm=150, camera_mm=200),
+    photo_eye=EyeSettings(pin=17),
+    encoder=EncoderSettings(pin=27, mm_per_edge=10),
+    camera=CameraSettings(frame_rate=20),
+    gates=(GateSettings(pin=22, distance_mm=600, lead_ms=20, confirm_pin=23, confirm_mm=120),),
+    signals=SignalSettings(line_ok_pin=24, alarm_pin=25),
+)
+
+
+class TileLog(msgspec.Struct, frozen=True):
+    file: str
+    inspected: bool
+    diverted: bool
+    label: str | None
+    score: float | None
+    gate: str
+    """The gate that took it. Empty if none did."""
+    lifted_off: bool
+
+
+def simulate(
+    model: Path,
+    images: Path,
+    tiles: int | None = None,
+    *,
+    faults: bool = False,
+    seed: int = 0,
+    config: Config = STANDARD_LINE,
+    journal: Path | None = None,
+    on_tile: Callable[[TileLog], None] | None = None,
+) -> Summary:
+    """The pictures come in a shuffled order, each once before any comes again; by default just once."""
+    inspector = Inspector(model)
+    config = _as_area_line(config)
+    check_classes(Rules.of(config.gates), inspector.manifest.classes, inspector.manifest.pass_classes)
+    files = _shuffled_pictures(images, seed)
+    inspect = cache(inspector.inspect)
+
+    def tell(tile: BeltTile, ruling: Ruling) -> None:
+        if on_tile:
+            verdict = tile.verdict if ruling.inspected else None
+            label, score = (verdict.label, verdict.score) if verdict else (None, None)
+            on_tile(
+                TileLog(str(files[tile.number % len(files)]), *ruling, label, score, tile.lane, tile.lifted)
+            )
+
+    ready = Ready(inspector.model_id, inspector.manifest.features)
+    with _recording(journal, config, model, ready) if journal else contextlib.nullcontext() as on_record:
+        plant = Plant(
+            config,
+            lambda tile: inspect(files[tile.number % len(files)]),
+            tiles or len(files),
+            faults=FAULTS if faults else (),
+            seed=seed,
+            ready=ready,
+            on_tile=tell,
+            on_record=on_record,
+        )
+        plant.run()
+    return plant.summary
+
+
+def _shuffled_pictures(images: Path, seed: int) -> list[Path]:
+    files = [images] if images.is_file() else find_pictures(images)
+    if not files:
+        raise TilegateError(
+            f"There are no pictures in {images}. Give a folder of PNG, JPEG, BMP or TIFF files."
+        )
+    Random(seed).shuffle(files)
+    return files
+
+
+def _as_area_line(config: Config) -> Config:
+    """The simulator's camera always streams whole frames, whatever the line's own does."""
+    if config.camera.follows_belt:
+        raise TilegateError(
+            f"The simulator has no {config.camera.mode} camera. Try that mode with `tilegate run`, "
+            "a [mock] section and the camera's `folder`."
+        )
+    rate = max(1e9 / config.camera.period_ns, 2.5 * config.belt.speed_mm_s / config.belt.tile_length_mm)
+    encoder = config.encoder
+    if encoder and encoder.device:
+        taken = {pin for pin, _ in (config.inputs | config.outputs).values()}
+        step_mm = max(encoder.mm_per_edge, config.belt.speed_mm_s / 999)
+        encoder = EncoderSettings(pin=max(set(range(28)) - taken), mm_per_edge=step_mm)
+    camera = CameraSettings(frame_rate=rate, exposure_us=1, timeout_s=config.camera.timeout_s)
+    return replace(config, camera=camera, encoder=encoder, signals=replace(config.signals, trigger_pin=None))
+
+
+@contextlib.contextmanager
+def _recording(folder: Path, config: Config, model: Path, ready: Ready) -> Iterator[Callable[[Entry], None]]:
+    now_ms = time.time_ns() // MS
+    run = Run(os.urandom(8).hex(), now_ms, msgspec.json.encode(Rules.of(config.gates)).decode())
+    loaded = ModelRecord(at_ns=0, model=ready.model, path=str(model.absolute()), features=ready.features)
+    entries: list[Entry] = [(now_ms, loaded)]
+
+    def record(entry: Entry) -> None:
+        entries.append(entry)
+        if len(entries) >= JOURNAL_BATCH:
+            store.write(entries)
+            entries.clear()
+
+    with contextlib.closing(Store(JournalSettings(folder=folder), run)) as store:
+        yield record
+        store.write(entries)
