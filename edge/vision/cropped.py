@@ -54,15 +54,14 @@ def _two_toned(picture: np.ndarray, belt: Belt, needed: int) -> bool:
 
 def _large(picture: np.ndarray, scene: Scene) -> bool:
     x, y, width, height = cv2.boundingRect(scene.pieces[0].contour)
-    middle = picture[y + height // 2, x + width // 2]
-    light = middle.sum() > sum(scene.belt.colour)
+    light = sum(picture[y + height // 2, x + width // 2].tobytes()) > sum(scene.belt.colour)
     least = LEAST_LIGHT_SHARE if light else LEAST_DARK_SHARE
     return scene.pieces[0].area >= least and scene.share <= 1 - LEAST_BELT_SHARE
 
 
 def _solid(scene: Scene) -> bool:
     """The pieces are most of what differs from the ground, which a web of lines or speckles is not."""
-    marked = np.count_nonzero(scene.distance > scene.contrast / 2) / scene.distance.size
+    marked = np.count_nonzero(scene.distance > int(scene.contrast / 2)) / scene.distance.size
     return bool(LEAST_SOLIDITY * marked < scene.share < marked / LEAST_SOLIDITY)
 
 

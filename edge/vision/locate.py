@@ -79,9 +79,10 @@ def _cut_out(picture: np.ndarray, scene: Scene, at: tuple[float, float] | None) 
     outline = trace(picture, scene, piece)
     if outline is None:
         return Located(picture, MISSHAPEN)
-    if outline.corners.min() < 0 or (outline.corners > (width - 1, height - 1)).any():
+    corners = [(corner.real, corner.imag) for corner in outline.corners]
+    if not all(0 <= x <= width - 1 and 0 <= y <= height - 1 for x, y in corners):
         return Located(picture, CUT)
-    return Located(straighten(picture, outline), corners=outline.corners)
+    return Located(straighten(picture, outline), corners=np.array(corners))
 
 
 def _adjoin(piece: Piece, other: Piece, cell: float) -> bool:

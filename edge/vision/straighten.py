@@ -21,7 +21,6 @@ _LEAST_BLOCK = {False: 44, True: 24}
 """Smaller blocks are slower than a warp, for a straight tile and for a bent one."""
 _MESH = 32
 _BAND = 4
-_PREVIOUS = np.array([3, 0, 1, 2])
 
 
 def straighten(picture: np.ndarray, outline: Outline) -> np.ndarray:
@@ -47,9 +46,11 @@ class _Patch:
     """
 
     def __init__(self, outline: Outline, margin: float) -> None:
-        trim = outline.inward * (outline.blur + margin)
-        self.corners: list[complex] = (outline.corners + trim + trim[_PREVIOUS]).view(complex)[:, 0].tolist()
-        self.bows: list[complex] = (outline.inward * outline.bows[:, None]).view(complex)[:, 0].tolist()
+        inward, trim = outline.inward, outline.blur + margin
+        self.corners = [
+            corner + (inward[n] + inward[n - 1]) * trim for n, corner in enumerate(outline.corners)
+        ]
+        self.bows = [normal * bow for normal, bow in zip(inward, outline.bows, strict=True)]
         (a, b, c, d), (top, right, bottom, left) = self.corners, self.bows
         self.width = math.ceil(max(abs(b - a), abs(c - d), abs((b - a + c - d) / 2 + right - left))) + 1
         self.height = math.ceil(max(abs(d - a), abs(c - b), abs((d - a + c - b) / 2 + bottom - top))) + 1
