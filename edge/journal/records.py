@@ -19,7 +19,7 @@ class TileRecord(msgspec.Struct, frozen=True, kw_only=True, tag="tile"):
     gate: str
     """The gate that the rules chose, in a trial too. Empty for straight on."""
     fate: str
-    """What became of it: `passed`, `diverted`, `unconfirmed`, `missed` or `lifted off`."""
+    """What became of it: `passed`, `diverted`, `unconfirmed`, `missed`, `lifted off` or `left on belt`."""
     state: str = "running"
     """The line's state when the gate was chosen."""
     cause: str = ""
