@@ -13,6 +13,7 @@ _BORDER_SAMPLES = 16
 _BELT_SHARE_OF_BORDER = 0.6
 LEAST_SIDE_CELLS = 6
 _MOST_RAIL_SHARE = 0.15
+_MOST_CRUMB_SHARE = 0.02
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -45,6 +46,11 @@ class Piece(NamedTuple):
     """As a share of the picture."""
     cut: bool
     """It runs over the picture's edge."""
+
+    def extent(self, sideways: bool) -> tuple[int, int]:
+        """Its first and last row or, if `sideways`, column."""
+        x, y, width, height = cv2.boundingRect(self.contour)
+        return (x, x + width - 1) if sideways else (y, y + height - 1)
 
 
 class Scene(NamedTuple):
@@ -102,4 +108,7 @@ def survey(picture: np.ndarray, belt: Belt) -> Scene:
         if min(w, h) >= LEAST_SIDE_CELLS and not rail:
             cut = x == 0 or y == 0 or x + w == columns or y + h == rows
             pieces.append(Piece(cv2.transform(cells.astype(np.float32), grid), cells, area, cut))
-    return Scene(belt, sorted(pieces, key=lambda piece: -piece.area), cell, contrast, distance)
+    pieces.sort(key=lambda piece: -piece.area)
+    return Scene(
+        belt, [p for p in pieces if p.area >= pieces[0].area * _MOST_CRUMB_SHARE], cell, contrast, distance
+    )

@@ -6,8 +6,6 @@ A place on the belt is named by the belt's position when that place is under the
 import math
 from typing import NamedTuple
 
-import cv2
-
 from edge.camera.frame import Frame
 from edge.vision.belt import LEAST_SIDE_CELLS, Piece, Scene, belt_at_border, survey
 from edge.vision.locate import CUT, SEVERAL, Located
@@ -37,9 +35,9 @@ class Finder:
     def __init__(self, optics: Optics) -> None:
         assert optics.mm_per_px
         self._optics, self._mm_per_px = optics, optics.mm_per_px
-        self._axis = 0 if optics.camera.sideways else 1
+        self._sideways = optics.camera.sideways
         self._sign = 1 if optics.camera.travel in ("down", "right") else -1
-        self._middle_px = (optics.camera.frame_size[self._axis] - 1) / 2
+        self._middle_px = (optics.camera.frame_size[0 if self._sideways else 1] - 1) / 2
         self._reach_mm = self._middle_px * self._mm_per_px
         self._last_mm: float | None = None
         self._reported_mm = self._repeat_mm = -math.inf
@@ -80,7 +78,7 @@ class Finder:
             if leaving or len(pieces) > 1:
                 located = Located(picture, CUT if leaving else SEVERAL)
             else:
-                located = self._optics.see_corrected(picture, cv2.minAreaRect(pieces[0].contour)[0])
+                located = self._optics.see_corrected(picture, sum(pieces[0].extent(self._sideways)) / 2)
             sightings.append(Sighting(lead_mm, trail_mm, frame, located))
             self._reported_mm = trail_mm
             self._repeat_mm = trail_mm + (0 if entering else 2 * cell_mm + SPEED_SLACK * self._reach_mm)
@@ -90,12 +88,8 @@ class Finder:
         """In the order that they pass."""
         extents = []
         for piece in scene.pieces:
-            along = piece.contour[:, 0, self._axis]
-            ahead_mm = (
-                self._sign * (float(end) - self._middle_px) * self._mm_per_px
-                for end in (along.min(), along.max())
-            )
-            lead_mm, trail_mm = sorted(position_mm - ahead for ahead in ahead_mm)
+            ahead_mm = ((end - self._middle_px) * self._mm_per_px for end in piece.extent(self._sideways))
+            lead_mm, trail_mm = sorted(position_mm - self._sign * ahead for ahead in ahead_mm)
             extents.append(_Span(lead_mm, trail_mm, [piece]))
         spans: list[_Span] = []
         for span in sorted(extents, key=lambda span: span.lead_mm):

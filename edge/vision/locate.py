@@ -12,6 +12,7 @@ from edge.vision.straighten import straighten
 
 NO_TILE = "no tile is in view"
 CUT = "the tile is only partly in view"
+ELSEWHERE = "no tile is in the middle of the view"
 SEVERAL = "more than one tile is in view"
 TOUCHING = "tiles are touching, or one is in pieces"
 MISSHAPEN = "the outline is not one rectangle: tiles are touching, or one is broken"
@@ -43,37 +44,43 @@ def locate(picture: np.ndarray) -> Located:
     scene = scene_on_belt(picture)
     if scene is None:
         return Located(picture)
-    if sum(not piece.cut and piece.area > scene.pieces[0].area / 4 for piece in scene.pieces) > 1:
-        located = Located(picture, SEVERAL)
-    else:
-        located = _cut_out(picture, scene, None)
+    height, width = picture.shape[:2]
+    pieces = candidates = scene.pieces
+    if sum(not piece.cut and piece.area > pieces[0].area / 4 for piece in pieces) > 1:
+        candidates = []
+    elif len(pieces) > 1:
+        candidates = [
+            p for p in pieces if cv2.pointPolygonTest(p.contour, (width / 2, height / 2), False) >= 0
+        ]
+    located = _cut_out(picture, scene, candidates[0]) if candidates else Located(picture, SEVERAL)
     return Located(picture) if located.problem and 1 - scene.share < MOST_RIM_SHARE else located
 
 
 def locate_on_belt(
-    picture: np.ndarray, belt: Belt | None = None, at: tuple[float, float] | None = None
+    picture: np.ndarray, belt: Belt | None = None, sideways: bool = False, at: float | None = None
 ) -> Located:
     """For a frame that is known to show the belt, so that a plain one is an empty belt.
 
-    Of several tiles it takes the one at `at` (x, y), or else in the middle.
+    It takes the tile that crosses the middle row, or row `at`; if tiles travel `sideways`, that column.
+    No other will do, since the verdict goes to whatever is at that place on the belt.
     """
-    return _cut_out(picture, survey(picture, belt or belt_at_border(picture)), at)
-
-
-def _cut_out(picture: np.ndarray, scene: Scene, at: tuple[float, float] | None) -> Located:
+    scene = survey(picture, belt or belt_at_border(picture))
     if not scene.pieces:
         return Located(picture, NO_TILE)
+    at = picture.shape[int(sideways)] / 2 if at is None else at
+    extents = [piece.extent(sideways) for piece in scene.pieces]
+    for piece, (start, end) in zip(scene.pieces, extents, strict=True):
+        if start <= at <= end:
+            located = _cut_out(picture, scene, piece)
+            abreast = sum(first < end and last > start for first, last in extents) > 1
+            return Located(picture, SEVERAL) if abreast and not located.problem else located
+    return Located(picture, CUT if scene.pieces[0].cut else ELSEWHERE)
+
+
+def _cut_out(picture: np.ndarray, scene: Scene, piece: Piece) -> Located:
     height, width = picture.shape[:2]
-    pieces = [piece for piece in scene.pieces if piece.area > scene.pieces[0].area / 50]
-    piece = pieces[0]
-    if len(pieces) > 1:
-        point = at or (width / 2, height / 2)
-        there = [piece for piece in pieces if cv2.pointPolygonTest(piece.contour, point, False) >= 0]
-        if not there:
-            return Located(picture, SEVERAL)
-        piece = there[0]
-        if any(_adjoin(piece, other, scene.cell) for other in pieces if other is not piece):
-            return Located(picture, TOUCHING)
+    if any(_adjoin(piece, other, scene.cell) for other in scene.pieces if other is not piece):
+        return Located(picture, TOUCHING)
     if piece.cut:
         return Located(picture, CUT)
     outline = trace(picture, scene, piece)

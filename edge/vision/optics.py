@@ -37,16 +37,20 @@ class Optics:
         self.belt = Belt(empty.colour, empty.spread) if empty else None
         self._empty_profile = np.array([empty.profile], np.uint8) if empty else None
 
-    def see(self, pixels: np.ndarray, at: tuple[float, float] | None = None) -> Located:
+    def see(self, pixels: np.ndarray) -> Located:
         """The tile in a frame. It must not pass if there is a `problem`."""
         width, height = self.camera.frame_size
         if self.camera.calibration and pixels.shape != (height, width, 3)[: 2 + self.camera.colour]:
             return Located(pixels, "the picture differs in size or colour from the calibrated frame")
-        return self.see_corrected(self.correction.apply(pixels), at)
+        return self.see_corrected(self.correction.apply(pixels))
 
-    def see_corrected(self, picture: np.ndarray, at: tuple[float, float] | None = None) -> Located:
+    def see_corrected(self, picture: np.ndarray, at: float | None = None) -> Located:
         # A file may be cropped to its tile. A plain frame from a camera is an empty belt.
-        located = locate(picture) if self.camera.gives_files else locate_on_belt(picture, self.belt, at)
+        located = (
+            locate(picture)
+            if self.camera.gives_files
+            else locate_on_belt(picture, self.belt, self.camera.sideways, at)
+        )
         if located.problem or self._to_mm is None:
             return located
         if located.corners is None:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from edge.pictures import find_pictures, read_picture
-from edge.vision.locate import CUT, MISSHAPEN, NO_TILE, SEVERAL, TOUCHING, locate, locate_on_belt
+from edge.vision.locate import CUT, ELSEWHERE, MISSHAPEN, NO_TILE, SEVERAL, TOUCHING, locate, locate_on_belt
 from tests.edge.vision.scenes import BELT, GLAZE, in_uneven_light, rectangle, scene, through_lens
 
 MIDDLE = (322.3, 238.6)
@@ -134,7 +134,14 @@ def test_what_is_not_one_whole_tile_has_a_problem(name, finder):
 def test_a_neighbour_at_the_edge_does_not_matter_but_is_never_judged_in_the_tile_s_place():
     corners, neighbour = rectangle(MIDDLE, (200, 200)), rectangle((320, -20), (200, 200))
     assert np.abs(locate_on_belt(scene(corners, neighbour)).corners - corners).max() < 0.5
-    assert locate_on_belt(scene(rectangle((320, 370), (200, 200)), neighbour)).problem == SEVERAL
+    assert locate_on_belt(scene(rectangle((320, 370), (200, 200)), neighbour)).problem == ELSEWHERE
+    assert locate_on_belt(scene(rectangle((320, 370), (200, 200)))).problem == ELSEWHERE
+
+
+def test_a_second_tile_abreast_does_not_ride_through_on_the_first_one_s_verdict():
+    frame = scene(rectangle(MIDDLE, (160, 160)), rectangle((540, 300), (160, 160)))
+    assert locate_on_belt(frame).problem == SEVERAL
+    assert locate_on_belt(frame, sideways=True).problem == ""
 
 
 @pytest.mark.parametrize("belt", [0, BELT, 220, 255])

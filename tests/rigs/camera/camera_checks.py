@@ -60,7 +60,6 @@ def test_strips_at_full_rate_stitch_into_tiles_of_the_right_size():
     loop = STEP_PX * STRIPS
     stitcher = Stitcher(Optics(settings, SIZE), loop)
     problems, times_ns, position, lead = [], [], 0, loop + (loop - TILE_PX) / 2
-    cpu = time.process_time()
     for frame in frames_for(4, settings):
         times_ns.append(frame.end_ns)
         position += (strip_number(frame.pixels) * STEP_PX - position) % loop
@@ -69,8 +68,7 @@ def test_strips_at_full_rate_stitch_into_tiles_of_the_right_size():
             problems.append(stitcher.see(lead, lead + TILE_PX).problem)
             lead += loop
     seconds = (times_ns[-1] - times_ns[0]) / 1e9
-    share = (time.process_time() - cpu) / seconds
-    print(f"\n{len(times_ns) / seconds:.0f} strips a second, {share:.0%} of a core with the virtual camera")
+    print(f"\n{len(times_ns) / seconds:.0f} strips a second")
     print(f"{problems.count('')} tiles whole, {problems.count(DROPPED)} with a lost strip")
     assert np.median(np.diff(times_ns)) == pytest.approx(settings.period_ns, rel=0.15)
     assert "" in problems

@@ -8,7 +8,9 @@ import json
 import os
 import signal
 import threading
+from pathlib import Path
 
+import psutil
 import pytest
 
 from edge.config import load_config
@@ -72,3 +74,21 @@ def test_a_photo_eye_that_trips_on_an_empty_belt_passes_nothing(tmp_path, footag
 def test_a_tile_that_the_photo_eye_does_not_report_stops_the_line(tmp_path, capfd):
     run(tmp_path, "tile", AREA + EYE, seconds=8)
     assert "eye-dead" in capfd.readouterr().err
+
+
+def test_the_daemon_keeps_up_with_strips_at_full_rate(tmp_path):
+    samples = []
+
+    def sample():
+        """CPU seconds of the controller and its children, less the thread that stands in for the sensor."""
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        threads = [thread for process in family for thread in process.threads()]
+        ours = [t for t in threads if Path(f"/proc/{t.id}/comm").read_text().strip() != "VirtualCamera"]
+        samples.append(sum(thread.user_time + thread.system_time for thread in ours))
+
+    for seconds in (4, 12):
+        threading.Timer(seconds, sample).start()
+    _, records = run(tmp_path, "empty-strips", 'mode = "line-scan"\n' + EYE, tiles=None, seconds=13)
+    stitched = sum(bool(record.verdict and record.verdict.reason == NO_TILE) for record in records)
+    print(f"\n{(samples[1] - samples[0]) / 8:.0%} of a core; {stitched} of {len(records)} with no strip lost")
+    assert stitched > len(records) / 2
