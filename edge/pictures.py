@@ -15,6 +15,9 @@ MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 8 * MAX_PIXELS
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
 
+# A broken file gets our message alone. Older OpenCV has this call at its top level.
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+
 
 def is_hidden(name: str) -> bool:
     """Dot files, macOS's `._` twins and the folders that archivers and file servers leave."""
@@ -68,7 +71,6 @@ def decode_picture(content: bytes, name: str) -> np.ndarray:
         raise _too_large(name) from None
     except (OSError, SyntaxError, ValueError, IndexError) as error:
         raise broken from error
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error as error:
