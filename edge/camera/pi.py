@@ -5,6 +5,7 @@ frames whenever the caller is late, and one that has timed out blocks `stop` for
 """
 
 import atexit
+import gc
 import logging
 import os
 import threading
@@ -31,6 +32,7 @@ class PiCamera:
         self._inbox = Inbox(settings)
         self._settling = SETTLING_FRAMES
         self._camera: Any = None
+        gc.collect()  # A closed camera lingers in a cycle, with its descriptors and the sensor's old crop.
         self._cropped = prepare_sensor(settings)
         self._libcamera, self._picamera2 = _import_picamera2()
         try:

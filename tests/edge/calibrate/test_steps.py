@@ -7,6 +7,7 @@ import time
 import cv2
 import pytest
 
+from edge.calibrate import belt_steps
 from edge.cli import main
 from edge.commands import calibrate
 from edge.config import load_config
@@ -126,6 +127,22 @@ def test_the_encoder_measures_the_way_to_a_gate(bench):
     bench.configure(ENCODER)
     config = bench.calibrate("gates", "", bench.run_belt([0, 5], [0] + [10] * 850))
     assert config.gates[0].distance_mm == pytest.approx(850, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("mode", "seen_ms", "camera_mm"),
+    [("photo-eye", 500, 300), ("photo-eye", -100, 60), ("line-scan", 500, 200)],
+)
+def test_a_passing_tile_gives_the_way_to_the_camera(bench, monkeypatch, mode, seen_ms, camera_mm):
+    def camera_trips(files, count):
+        tripped_ms = time.monotonic_ns() // MS + 1000
+        bench.run_belt([1000, 1400], range(0, 3000, 5))()
+        return [(tripped_ms + seen_ms) * MS]
+
+    bench.configure(ENCODER.replace("= 1\n", "= 2\n"), f'mode = "{mode}"')
+    bench.path.write_text(bench.path.read_text().replace('folder = "view"', ""))
+    monkeypatch.setattr(belt_steps, "camera_trips", camera_trips)
+    assert bench.calibrate("camera", "").belt.camera_mm == pytest.approx(camera_mm, abs=15)
 
 
 def test_without_a_photo_eye_the_camera_times_the_belt(bench):

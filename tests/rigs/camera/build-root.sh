@@ -19,6 +19,6 @@ chroot "$root" apt-get install -y --no-install-recommends -t trixie-backports py
 # Without dependencies, so that Debian's numpy stays, as it must on a Pi.
 "$python" -m pip install --upgrade --target "$root/opt/py" --python-version 3.13 --only-binary :all: --no-deps \
     picamera2==0.3.38 simplejpeg videodev2 av OpenEXR \
-    opencv-python-headless msgspec gpiozero colorzero ai-edge-litert flatbuffers typing_extensions
+    opencv-python-headless msgspec tomlkit gpiozero colorzero ai-edge-litert flatbuffers typing_extensions
 "$python" -m pip install --upgrade --target "$root/opt/py" --no-deps --no-compile PiDNG
 touch "$root/.built"

@@ -1,7 +1,6 @@
 """Run by `make test-camera`, inside a root with real picamera2 and libcamera's virtual camera."""
 
 import contextlib
-import gc
 import os
 import time
 
@@ -98,7 +97,6 @@ def test_reopening_leaks_no_descriptors():
     counts = []
     for _ in range(8):
         list(frames_for(0.05, area("tile")))
-        gc.collect()
         counts.append(sum(os.path.exists(descriptor) for descriptor in range(1024)))  # noqa: PTH110
     assert counts[-1] <= counts[1]
 

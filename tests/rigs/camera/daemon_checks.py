@@ -6,7 +6,10 @@ and the other modes are shown a belt that is empty, or never empty.
 
 import json
 import os
+import re
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -76,6 +79,21 @@ def test_a_tile_that_the_photo_eye_does_not_report_stops_the_line(tmp_path, capf
     assert "eye-dead" in capfd.readouterr().err
 
 
+def test_calibrate_finds_the_scale_and_capture_then_saves_tiles(tmp_path):
+    def tilegate(footage, *words, answers=""):
+        path = tmp_path / "line.toml"
+        path.write_text(re.sub(r"number = \d+", f"number = {number_of(footage)}", path.read_text()))
+        command = [sys.executable, "-m", "edge", *words, "--config", path]
+        subprocess.run(command, input=answers, text=True, check=True, timeout=60)
+
+    (tmp_path / "line.toml").write_text(f'{CONFIG}number = 0\n{AREA}mode = "free-running"\n')
+    tilegate("tile", "calibrate", "scale", answers="\n\n")
+    tilegate("empty", "calibrate", "belt", answers="\n")
+    tilegate("passing", "capture", tmp_path / "tiles", "good", "--tiles", "3")
+    assert json.loads((tmp_path / "calibration.json").read_text())["mm_per_px"] == pytest.approx(1, rel=0.003)
+    assert len(list(tmp_path.glob("tiles/good/*.png"))) >= 2
+
+
 def test_the_daemon_keeps_up_with_strips_at_full_rate(tmp_path):
     samples = []
 
@@ -90,5 +108,5 @@ def test_the_daemon_keeps_up_with_strips_at_full_rate(tmp_path):
         threading.Timer(seconds, sample).start()
     _, records = run(tmp_path, "empty-strips", 'mode = "line-scan"\n' + EYE, tiles=None, seconds=13)
     stitched = sum(bool(record.verdict and record.verdict.reason == NO_TILE) for record in records)
-    print(f"\n{(samples[1] - samples[0]) / 8:.0%} of a core; {stitched} of {len(records)} with no strip lost")
+    print(f"\n{(samples[1] - samples[0]) / 8:.0%} of a core; {stitched} of {len(records)} stitched")
     assert stitched > len(records) / 2
