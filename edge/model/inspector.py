@@ -20,7 +20,7 @@ from edge.model.normalise import Normaliser
 from edge.model.runtime import Int8Network
 from edge.model.verdict import Verdict
 from edge.pictures import as_pixels, decode_picture, read_picture
-from edge.vision.locate import locate
+from edge.vision.locate import Located, locate
 
 # Other OpenCV versions round a few pixels differently, and other runtimes an int8 step.
 GOLDEN_SCORE_TOLERANCE = 0.1
@@ -55,10 +55,12 @@ class Inspector:
         pixels = picture if isinstance(picture, np.ndarray) else read_picture(Path(picture))
         start = perf_counter()
         self._require_pictures()
-        located = locate(as_pixels(pixels))
-        if located.problem:
-            return self._unseen(located.problem, start)
-        return self._judge(located.tile, start)
+        return self.judge_located(locate(as_pixels(pixels)), start)
+
+    def judge_located(self, located: Located, start: float | None = None) -> Verdict:
+        """`start` is when the work on this picture began, by `perf_counter`."""
+        start = start or perf_counter()
+        return self._unseen(located.problem, start) if located.problem else self._judge(located.tile, start)
 
     def judge(self, tile: np.ndarray) -> Verdict:
         """Judge a tile that is already cut out and straightened."""
