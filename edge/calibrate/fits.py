@@ -53,7 +53,7 @@ def fit_flat(sheet: np.ndarray, rows_used: int) -> FlatField:
 def fit_lens(picture: np.ndarray, square_mm: float) -> tuple[Lens, float]:
     """From one picture of a flat chessboard: the lens, and millimetres a pixel in the middle of the view."""
     height, width = picture.shape[:2]
-    flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_ACCURACY
+    flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE  # the quick search misses a board of many squares
     found, seen, layout = cv2.findChessboardCornersSBWithMeta(picture, (5, 5), flags)
     if not found:
         raise TilegateError("No chessboard is in view. It needs 6 by 6 squares or more, and a white margin.")

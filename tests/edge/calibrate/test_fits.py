@@ -69,6 +69,12 @@ def test_a_chessboard_gives_true_millimetres_through_a_barrel_lens(pose):
         assert size == pytest.approx((150, 200, 0), abs=0.4)
 
 
+def test_a_board_of_many_squares_is_found_in_a_full_colour_frame():
+    board = through_lens(chessboard((1456, 1088), square_px=70, squares=(18, 13)), K1)
+    lens, mm_per_px = fit_lens(cv2.cvtColor(board, cv2.COLOR_GRAY2BGR), square_mm=35)
+    assert (lens.k1, mm_per_px) == pytest.approx((K1, 0.5), abs=0.005)
+
+
 def test_strips_are_corrected_before_they_are_stitched():
     lens, mm_per_px = fit_lens(through_lens(chessboard(), K1), square_mm=20)
     flat = fit_flat(in_uneven_light(scene(belt=220)), 96)
