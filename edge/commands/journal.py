@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,13 +11,21 @@ from edge.errors import TilegateError
 from edge.journal.arguments import add_stretch_arguments, chosen_journal, chosen_stretch
 from edge.journal.export import export_events, export_tiles
 from edge.journal.reader import Reader, Stretch, read_journal
+from edge.journal.reviewed import write_reviewed
 from edge.journal.summary import Summary, summarise
 from edge.journal.times import local_time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stretch_arguments(parser)
-    parser.add_argument("--events", action="store_true", help="list states, alarms and actions, not tiles")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--events", action="store_true", help="list states, alarms and actions, not tiles")
+    what.add_argument(
+        "--disagreements", action="store_true", help="list the tiles on which a shadow model disagreed"
+    )
+    what.add_argument(
+        "--reviewed", action="store_true", help="write the reviewed tiles as a tar stream, for `deploy pull`"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument(
         "--csv", nargs="?", const="-", metavar="FILE", help="export a row each, to FILE or standard output"
@@ -27,8 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     stretch = chosen_stretch(args)
     with read_journal(chosen_journal(args)) as reader:
-        if args.csv:
-            _export(reader, stretch, args.csv, args.events)
+        if args.reviewed:
+            if sys.stdout.isatty():
+                raise TilegateError("--reviewed writes a tar stream. Use `tilegate deploy pull` to fetch it.")
+            write_reviewed(reader, stretch, sys.stdout.buffer)
+        elif args.csv:
+            _export(reader, stretch, args.csv, args.events, args.disagreements)
+        elif args.disagreements:
+            _list_disagreements(reader, stretch, args.json)
         elif args.events:
             _list_events(reader, stretch, args.json)
         elif args.json:
@@ -38,8 +53,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _export(reader: Reader, stretch: Stretch, target: str, events: bool) -> None:
-    export = export_events if events else export_tiles
+def _export(reader: Reader, stretch: Stretch, target: str, events: bool, disagreements: bool) -> None:
+    export = partial(export_events) if events else partial(export_tiles, disagreements=disagreements)
     if target == "-":
         export(reader, stretch, sys.stdout)
         return
@@ -64,6 +79,25 @@ def _list_events(reader: Reader, stretch: Stretch, as_json: bool) -> None:
             print(f"{local_time(event.at_ms)}  {event.kind:<8} {words}")
 
 
+def _list_disagreements(reader: Reader, stretch: Stretch, as_json: bool) -> None:
+    tile = None
+    for tile in reader.disagreements(stretch):
+        picture = str(reader.picture(tile) or "")
+        if as_json:
+            print(
+                msgspec.json.encode(tile._asdict() | {"picture": picture, "features": tile.values}).decode()
+            )
+        else:
+            line = f"{tile.verdict} ({tile.label}, {tile.score or 0:.2f})"
+            shadow = f"{tile.shadow_verdict} ({tile.shadow_label}, {tile.shadow_score or 0:.2f})"
+            print(
+                f"{local_time(tile.at_ms)}  tile {tile.id}  line: {line}  shadow: {shadow}  {picture}".rstrip()
+            )
+    if not tile and not as_json:
+        judged = sum(shadow.tiles for shadow in summarise(reader, stretch).shadows.values())
+        print(f"No disagreement on {judged:,} tiles." if judged else "No shadow model judged these tiles.")
+
+
 def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
     if summary.first and summary.last:
         print(f"{summary.tiles:,} tiles from {summary.first:%Y-%m-%d %X} to {summary.last:%Y-%m-%d %X %Z}")
@@ -82,6 +116,7 @@ def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
         ("Fates", summary.fates, summary.tiles),
         ("Gates chosen", summary.gates, summary.tiles),
         ("Models", summary.models, summary.tiles),
+        ("Recipes", summary.recipes, summary.tiles),
         ("Alarms", summary.alarms, 0),
         ("Operators' actions", summary.actions, 0),
         ("The journal's own notes (see --events)", summary.notes, 0),
@@ -90,5 +125,13 @@ def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
             print(f"\n{title}")
             for name, count in counts.items():
                 print(f"  {name:<24} {count:>11,}" + (f" {count / total:>8.2%}" if total else ""))
+    for model, shadow in summary.shadows.items():
+        print(f"\nShadow model {model}, on {shadow.tiles:,} tiles (list them with --disagreements)")
+        for name, count in (
+            ("agrees", shadow.tiles - shadow.would_reject - shadow.would_pass),
+            ("would reject a pass", shadow.would_reject),
+            ("would pass a reject", shadow.would_pass),
+        ):
+            print(f"  {name:<24} {count:>11,} {count / shadow.tiles:>8.2%}")
     for folder in summary.set_aside:
         print(f"\nEarlier records were damaged, and are not counted here. They are in {folder}.")

@@ -10,12 +10,13 @@ from edge.journal.reader import Reader, Stretch
 from edge.journal.times import local_time
 
 TILE_HEADER = (
-    "id,time,unix_ms,run,number,verdict,label,score,reason,cause,state,gate,fate,model,ms,spare_ms,picture"
+    "id,time,unix_ms,run,number,verdict,label,score,reason,cause,state,gate,fate,model,ms,spare_ms,picture,"
+    "recipe,threshold,shadow_model,shadow_verdict,shadow_label,shadow_score"
 )
 EVENT_HEADER = "id,time,unix_ms,run,kind,name,detail,who"
 
 
-def export_tiles(reader: Reader, stretch: Stretch, file: TextIO) -> int:
+def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: bool = False) -> int:
     """A column for each feature of any model in the stretch. Returns the number of tiles."""
     models = sorted({outcome.model for outcome in reader.counts(stretch)})
     columns = list(dict.fromkeys(name for model in models for name in reader.feature_names(model)))
@@ -28,14 +29,16 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO) -> int:
         return "".join(f",{{{places[name]}:.9g}}" if name in places else "," for name in columns).format
 
     count = 0
-    for tile in reader.tiles(stretch):
+    for tile in reader.disagreements(stretch) if disagreements else reader.tiles(stretch):
         values = tile.values
         file.write(
             f"{tile.id},{_time(tile.at_ms)},{tile.run},{tile.number},"
             f"{_text(tile.verdict, tile.label)},{_number(tile.score, '.9g')},"
             f"{_text(tile.reason, tile.cause, tile.state, tile.gate, tile.fate, tile.model)},"
             f"{_number(tile.ms, '.2f')},{_number(tile.spare_ms, '.1f')},"
-            f"{_text(tile.picture) if reader.picture(tile) else ''}"
+            f"{_text(tile.picture) if reader.picture(tile) else ''},"
+            f"{_text(tile.recipe) if tile.recipe else ''},{_number(tile.threshold, '.9g')},"
+            f"{_text(tile.shadow_model, tile.shadow_verdict, tile.shadow_label)},{_number(tile.shadow_score, '.9g')}"
             f"{feature_cells(tile.model, len(values))(*values)}\r\n"
         )
         count += 1

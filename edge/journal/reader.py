@@ -5,16 +5,16 @@ import shutil
 import sqlite3
 import struct
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from edge.errors import TilegateError
 from edge.journal import schema
-from edge.journal.schema import OUTCOME, PERIOD_MS
+from edge.journal.schema import DISAGREES, OUTCOME, PERIOD_MS
 from edge.journal.settings import DATABASE, PICTURES
 
 LOCK_FILE_BYTES = 32_768
@@ -37,6 +37,9 @@ class Outcome(NamedTuple):
     gate: str
     fate: str
     model: str
+    recipe: str
+    shadow_model: str
+    shadow_verdict: str
 
 
 class Tile(NamedTuple):
@@ -56,6 +59,12 @@ class Tile(NamedTuple):
     ms: float | None
     spare_ms: float | None
     picture: str
+    recipe: str
+    threshold: float | None
+    shadow_model: str
+    shadow_verdict: str
+    shadow_label: str
+    shadow_score: float | None
     features: bytes
 
     @property
@@ -105,6 +114,10 @@ class Reader:
     def tiles(self, stretch: Stretch) -> Iterator[Tile]:
         return map(Tile._make, self._in_order("tiles", Tile._fields, stretch))
 
+    def disagreements(self, stretch: Stretch) -> Iterator[Tile]:
+        """Tiles that one of the line's model and its shadow would pass, and the other would not."""
+        return map(Tile._make, self._in_order("tiles", Tile._fields, stretch, DISAGREES))
+
     def events(self, stretch: Stretch) -> Iterator[Event]:
         return map(Event._make, self._in_order("events", Event._fields, stretch))
 
@@ -132,12 +145,17 @@ class Reader:
     def set_aside(self) -> list[Path]:
         return sorted(self.folder.glob("damaged-*"))
 
-    def _in_order(self, table: str, columns: tuple[str, ...], stretch: Stretch) -> Iterator[tuple]:
+    def rows(self, query: str, values: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+    def _in_order(
+        self, table: str, columns: tuple[str, ...], stretch: Stretch, only: str = "true"
+    ) -> Iterator[tuple]:
         """In the order of recording, which after a jump of the clock is not that of time."""
         bounds = f"SELECT min(id), max(id) FROM {table} WHERE at_ms >= ? AND at_ms < ?"
         first, last = self._db.execute(bounds, stretch).fetchone()
         page = f"""SELECT {", ".join(columns)} FROM {table} NOT INDEXED
-            WHERE id BETWEEN ? AND ? AND at_ms >= ? AND at_ms < ? ORDER BY id LIMIT {PAGE_ROWS}"""
+            WHERE id BETWEEN ? AND ? AND at_ms >= ? AND at_ms < ? AND {only} ORDER BY id LIMIT {PAGE_ROWS}"""
         while rows := self._db.execute(page, [first, last, *stretch]).fetchall():
             yield from rows
             first = rows[-1][0] + 1

@@ -53,7 +53,7 @@ class Recorder:
 
     def record(self, record: Record) -> None:
         self._follow_clock()
-        if isinstance(record, ModelRecord):
+        if isinstance(record, ModelRecord) and not record.shadow:
             self._model = record
         self._queue(record)
         self._send()

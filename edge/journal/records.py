@@ -30,6 +30,12 @@ class TileRecord(msgspec.Struct, frozen=True, kw_only=True, tag="tile"):
     """What `PictureKeeper.keep` returned."""
     spare_ms: float | None = None
     """How long before its deadline the verdict came."""
+    recipe: str = ""
+    threshold: float | None = None
+    """The threshold that the verdict was given by. None means the model's own."""
+    shadow: Verdict | None = None
+    """What the shadow model made of the tile, if it had answered by now."""
+    shadow_model: str = ""
 
 
 class EventRecord(msgspec.Struct, frozen=True, kw_only=True, tag="event"):
@@ -48,9 +54,21 @@ class ModelRecord(msgspec.Struct, frozen=True, kw_only=True, tag="model"):
     model: str
     path: str
     features: tuple[str, ...]
+    shadow: bool = False
 
 
-Record = TileRecord | EventRecord | ModelRecord
+class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True, tag="review"):
+    """An operator has said what a tile really is. The latest word on a tile stands."""
+
+    at_ns: int
+    tile: int
+    """Its id in the journal."""
+    label: str
+    """Empty for a picture that is of no use for training."""
+    who: str = ""
+
+
+Record = TileRecord | EventRecord | ModelRecord | ReviewRecord
 Entry = tuple[int, Record]
 """A record, after its wall-clock time in Unix milliseconds."""
 

@@ -6,7 +6,12 @@ from edge.errors import TilegateError
 
 APPLICATION_ID = int.from_bytes(b"tile")
 PERIOD_MS = 300_000
-OUTCOME = "verdict, label, cause, state, gate, fate, model"
+OUTCOME = "verdict, label, cause, state, gate, fate, model, recipe, shadow_model, shadow_verdict"
+DISAGREES = (
+    "shadow_verdict != '' AND (shadow_verdict = 'good') != (verdict = 'good') AND verdict != 'uninspected'"
+)
+"""One model would pass the tile, and the other would not."""
+_NEW, _OLD = (f"{row}.{OUTCOME.replace(', ', f', {row}.')}" for row in ("new", "old"))
 
 # Step N makes version N. A released step is never edited: add another.
 STEPS = [
@@ -46,10 +51,16 @@ STEPS = [
         ms REAL,
         spare_ms REAL,
         picture TEXT NOT NULL,
+        recipe TEXT NOT NULL,
+        threshold REAL,                     -- NULL for the model's own
+        shadow_model TEXT NOT NULL,         -- these four are empty where no shadow model judged
+        shadow_verdict TEXT NOT NULL,
+        shadow_label TEXT NOT NULL,
+        shadow_score REAL,
         features BLOB NOT NULL              -- little-endian float32, in the model's order
     );
     CREATE INDEX tiles_by_time ON tiles (at_ms);
-    CREATE INDEX tiles_with_pictures ON tiles (at_ms, score) WHERE picture != '';
+    CREATE INDEX tiles_with_pictures ON tiles (id) WHERE picture != '';
 
     CREATE TABLE events (
         id INTEGER PRIMARY KEY,
@@ -62,28 +73,37 @@ STEPS = [
     );
     CREATE INDEX events_by_time ON events (at_ms);
 
+    -- Labels are work, so each has its own copy of the picture and outlasts the tile's row.
+    CREATE TABLE reviews (
+        tile INTEGER PRIMARY KEY,
+        event INTEGER NOT NULL,             -- the action that says who and when
+        at_ms INTEGER NOT NULL,             -- the tile's
+        label TEXT NOT NULL,                -- empty for a picture that is of no use
+        who TEXT NOT NULL,
+        recipe TEXT NOT NULL,
+        model TEXT NOT NULL,
+        picture TEXT NOT NULL,
+        png BLOB
+    );
+
     -- The tiles of each five minutes, counted by outcome. The triggers keep it equal to `tiles`.
     CREATE TABLE counts (
         period INTEGER NOT NULL,            -- at_ms / {PERIOD_MS}
         verdict TEXT, label TEXT, cause TEXT, state TEXT, gate TEXT, fate TEXT, model TEXT,
+        recipe TEXT, shadow_model TEXT, shadow_verdict TEXT,
         tiles INTEGER NOT NULL,
         score_sum REAL NOT NULL,
         PRIMARY KEY (period, {OUTCOME})
     ) WITHOUT ROWID;
 
     CREATE TRIGGER count_in AFTER INSERT ON tiles BEGIN
-        INSERT INTO counts VALUES (
-            new.at_ms / {PERIOD_MS}, new.verdict, new.label, new.cause, new.state, new.gate, new.fate,
-            new.model, 1, ifnull(new.score, 0)
-        ) ON CONFLICT DO UPDATE SET tiles = tiles + 1, score_sum = score_sum + excluded.score_sum;
+        INSERT INTO counts VALUES (new.at_ms / {PERIOD_MS}, {_NEW}, 1, ifnull(new.score, 0))
+        ON CONFLICT DO UPDATE SET tiles = tiles + 1, score_sum = score_sum + excluded.score_sum;
     END;
 
     CREATE TRIGGER count_out AFTER DELETE ON tiles BEGIN
         UPDATE counts SET tiles = tiles - 1, score_sum = score_sum - ifnull(old.score, 0)
-        WHERE (period, {OUTCOME}) = (
-            old.at_ms / {PERIOD_MS}, old.verdict, old.label, old.cause, old.state, old.gate, old.fate,
-            old.model
-        );
+        WHERE (period, {OUTCOME}) = (old.at_ms / {PERIOD_MS}, {_OLD});
         DELETE FROM counts WHERE period = old.at_ms / {PERIOD_MS} AND tiles = 0;
     END;
     """

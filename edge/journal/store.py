@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from edge.journal import schema
-from edge.journal.records import Entry, EventRecord, ModelRecord, Run, TileRecord
-from edge.journal.settings import DATABASE, MB, JournalSettings
+from edge.journal.records import Entry, EventRecord, ModelRecord, ReviewRecord, Run, TileRecord
+from edge.journal.settings import DATABASE, MB, PICTURES, JournalSettings
 from edge.model.verdict import Verdict
 
 PAGE_BYTES = 4096
@@ -20,6 +20,8 @@ LOG_BYTES = 3 * MB
 PRUNE_ROWS = 2000
 PRUNE_ROUNDS = 25
 """For each write. After the quota is lowered, new records do not wait for all the old to go."""
+REVIEWS_SHARE = 0.4
+"""Of the database, the most that reviewed pictures may take. Past it the earliest reviewed go."""
 
 
 class Store:
@@ -27,6 +29,7 @@ class Store:
         self._run = run
         self._most_pages = (settings.half_quota_bytes - LOG_BYTES) // PAGE_BYTES
         settings.folder.mkdir(parents=True, exist_ok=True)
+        self._pictures = settings.folder / PICTURES
         self._path = settings.folder / DATABASE
         self._db = sqlite3.connect(self._path, isolation_level=None)
         try:
@@ -67,6 +70,8 @@ class Store:
                     self._add_tile(row, run, at_ms, record)
                 elif isinstance(record, ModelRecord):
                     self._add_model(row, run, at_ms, record)
+                elif isinstance(record, ReviewRecord):
+                    self._add_review(row, run, at_ms, record)
                 else:
                     self._add_event(row, run, at_ms, record)
 
@@ -85,11 +90,15 @@ class Store:
             features = struct.pack(f"<{len(verdict.features)}f", *array("f", verdict.features))
         judged = (verdict_word(verdict), label, score, reason)
         sorted_ = (tile.cause, tile.state, tile.gate, tile.fate)
-        evidence = (tile.model, ms, tile.spare_ms, tile.picture, features)
-        self._db.execute(
-            "INSERT INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (row, run, tile.number, at_ms, *judged, *sorted_, *evidence),
+        evidence = (tile.model, ms, tile.spare_ms, tile.picture, tile.recipe, tile.threshold)
+        other = tile.shadow
+        shadow = (
+            (tile.shadow_model, verdict_word(other), other.label, other.score)
+            if other
+            else ("", "", "", None)
         )
+        cells = (row, run, tile.number, at_ms, *judged, *sorted_, *evidence, *shadow, features)
+        self._db.execute(f"INSERT INTO tiles VALUES (?{', ?' * (len(cells) - 1)})", cells)
 
     def _add_event(self, row: int, run: int, at_ms: int, event: EventRecord) -> None:
         self._db.execute(
@@ -98,14 +107,38 @@ class Store:
         )
 
     def _add_model(self, row: int, run: int, at_ms: int, model: ModelRecord) -> None:
-        event = EventRecord(at_ns=model.at_ns, kind="model", name=model.model, detail=model.path)
+        detail = f"{model.path}, as a shadow" if model.shadow else model.path
+        event = EventRecord(at_ns=model.at_ns, kind="model", name=model.model, detail=detail)
         self._add_event(row, run, at_ms, event)
-        bundle = _read_bundle(Path(model.path), most_bytes=self._most_pages * PAGE_BYTES // 2)
+        bundle = _read(Path(model.path), most_bytes=self._most_pages * PAGE_BYTES // 2)
         self._db.execute(
             """INSERT INTO models VALUES (?, ?, ?, ?) ON CONFLICT
             DO UPDATE SET loaded = excluded.loaded, bundle = ifnull(bundle, excluded.bundle)""",
             (model.model, row, msgspec.json.encode(model.features).decode(), bundle),
         )
+
+    def _add_review(self, row: int, run: int, at_ms: int, review: ReviewRecord) -> None:
+        db, room_bytes = self._db, int(self._most_pages * PAGE_BYTES * REVIEWS_SHARE)
+        query = "SELECT at_ms, recipe, model, picture, verdict, label FROM tiles WHERE id = ?"
+        if found := db.execute(query, [review.tile]).fetchone():
+            seen_ms, recipe, model, picture, verdict, label = found
+            png = _read(self._pictures / picture, room_bytes) if picture and review.label else None
+            db.execute(
+                """INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                event = excluded.event, label = excluded.label, who = excluded.who, png = ifnull(png, excluded.png)""",
+                (review.tile, row, seen_ms, review.label, review.who, recipe, model, picture, png),
+            )
+            db.execute(
+                """DELETE FROM reviews WHERE tile IN (SELECT tile FROM (
+                    SELECT tile, sum(length(png)) OVER (ORDER BY event DESC) AS bytes FROM reviews
+                ) WHERE bytes > ?)""",
+                [room_bytes],
+            )
+            detail = f"tile {review.tile}, judged {verdict} ({label}), is {review.label or 'of no use'}"
+        else:
+            detail = f"tile {review.tile} is no longer in the journal"
+        event = EventRecord(at_ns=review.at_ns, kind="action", name="review", detail=detail, who=review.who)
+        self._add_event(row, run, at_ms, event)
 
     def _prune(self) -> None:
         for _ in range(PRUNE_ROUNDS):
@@ -132,7 +165,8 @@ class Store:
             )
             db.execute(
                 """DELETE FROM models WHERE loaded < min(?, (SELECT max(loaded) FROM models))
-                AND NOT EXISTS (SELECT 1 FROM counts WHERE model = models.id)""",
+                AND NOT EXISTS (SELECT 1 FROM counts WHERE model = models.id)
+                AND id NOT IN (SELECT model FROM reviews)""",
                 [row],
             )
 
@@ -148,8 +182,8 @@ def verdict_word(verdict: Verdict | None) -> str:
     return "unknown" if verdict.unknown else "reject" if verdict.reject else "good"
 
 
-def _read_bundle(path: Path, most_bytes: int) -> bytes | None:
+def _read(path: Path, most_bytes: int) -> bytes | None:
     try:
         return path.read_bytes() if path.stat().st_size <= most_bytes else None
     except OSError:
-        return None  # Replay then asks for the file.
+        return None

@@ -5,7 +5,17 @@ from datetime import datetime
 
 import msgspec
 
-from edge.journal.reader import Reader, Stretch
+from edge.journal.reader import Outcome, Reader, Stretch
+
+
+class Shadow(msgspec.Struct):
+    """A shadow model beside the line's own, on the tiles that both judged."""
+
+    tiles: int = 0
+    would_reject: int = 0
+    """Tiles that the line's model passed."""
+    would_pass: int = 0
+    """Tiles that the line's model rejected."""
 
 
 class Summary(msgspec.Struct):
@@ -22,6 +32,9 @@ class Summary(msgspec.Struct):
     gates: dict[str, int]
     """Tiles for which each gate was chosen, in a trial too."""
     models: dict[str, int]
+    recipes: dict[str, int]
+    shadows: dict[str, Shadow]
+    """By the shadow model's id."""
     alarms: dict[str, int]
     actions: dict[str, int]
     notes: dict[str, int]
@@ -57,8 +70,21 @@ def summarise(reader: Reader, stretch: Stretch) -> Summary:
         fates=by("fate"),
         gates=by("gate"),
         models=by("model"),
+        recipes=by("recipe"),
+        shadows=_shadows(counts),
         alarms=events("alarm"),
         actions=events("action"),
         notes=events("journal"),
         set_aside=[str(folder) for folder in reader.set_aside()],
     )
+
+
+def _shadows(counts: Counter[Outcome]) -> dict[str, Shadow]:
+    shadows: dict[str, Shadow] = {}
+    for outcome, tiles in counts.items():
+        if outcome.shadow_verdict and outcome.verdict != "uninspected":
+            shadow = shadows.setdefault(outcome.shadow_model, Shadow())
+            shadow.tiles += tiles
+            shadow.would_reject += tiles * (outcome.verdict == "good" != outcome.shadow_verdict)
+            shadow.would_pass += tiles * (outcome.shadow_verdict == "good" != outcome.verdict)
+    return shadows

@@ -70,7 +70,7 @@ class Writer:
             self._saved += len(batch)
             del self.waiting[: len(batch)]
             for _, record in batch:
-                if isinstance(record, ModelRecord):
+                if isinstance(record, ModelRecord) and not record.shadow:
                     self._model = record
 
     def _set_aside(self, error: Exception) -> None:
