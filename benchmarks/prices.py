@@ -15,7 +15,7 @@ from edge.sim.tiles import draw_tile, on_belt
 from edge.vision.locate import locate
 from training.prices import TABLE, every_value, work_of
 
-SIZES = ((200, 200), (400, 300), (1200, 900))
+SIZES = ((200, 200), (400, 300), (1000, 800))
 PLAN_US = 0.5
 """The plan's own bookkeeping for a step."""
 DECIDE_US = 30.0

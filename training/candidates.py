@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 from scipy import sparse
 
-from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS
-from edge.features.statistics import GRID, most_unusual
+from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
+from edge.features.statistics import GRID
 from training.extract import PLAIN_FEATURES, Survey
 from training.prices import overhead_ms, price_features
 from training.selector import Prices
@@ -35,8 +35,15 @@ class Candidates:
         """Every column for every row. Only the rows marked `good` are learnt from."""
         if self.cells is None:
             return self.plain
-        learnt = [most_unusual(cells, _usual(cells[good])) for cells in self.cells.transpose(1, 0, 2)]
+        compared = zip(self.names[self.plain.shape[1] :], self.cells.transpose(1, 0, 2), strict=True)
+        learnt = [STEPS[name].kernel(cells, _usual(cells[good])) for name, cells in compared]
         return np.column_stack([self.plain, *learnt])
+
+    def floors(self, table: np.ndarray, good: np.ndarray) -> np.ndarray:
+        """For a peak, its mean on good tiles. A linear SVM can then add up detectors of different defects,
+        without a very clean reading in one cancelling the alarm in another."""
+        peaks = [self.prices is not None and FEATURES[name].peak for name in self.names]
+        return np.where(peaks, table[good].mean(axis=0), -np.inf).astype(np.float32)
 
     def references(self, columns: np.ndarray, good: np.ndarray) -> dict[str, np.ndarray]:
         if self.cells is None:

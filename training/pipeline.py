@@ -169,8 +169,10 @@ def _build(
     columns = candidates.watched(rung.selected)
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
+    table = candidates.table(~problem.bad)
+    floors = candidates.floors(table, ~problem.bad)[rung.selected]
     if dataset is studied:
-        table = candidates.table(~problem.bad)[:, columns]
+        table = table[:, columns]
     elif dataset.table is not None:
         table = dataset.table[:, columns]
     else:
@@ -181,7 +183,7 @@ def _build(
     labels = np.searchsorted(classes, dataset.labels)
     bad, pictures = problem.failing[labels], dataset.table is None
 
-    normalisation = fit_normalisation(rung.normalisation, table[:, : len(rung.selected)])
+    normalisation = fit_normalisation(rung.normalisation, table[:, : len(rung.selected)], floors)
     inputs = Normaliser(normalisation)(table[:, : len(rung.selected)])
     # The decay grows with the rows, so that scores stay on the scale that the threshold was set on.
     decay = decision.choice.decay * len(labels) / len(problem.labels)

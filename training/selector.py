@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from training.svm import solve_svm
 
-LEAST_PENALTY = 1e-5
+BLIND = 0
+LEAST_PENALTY = 1e-3
 """Keeps a programme bounded once the count of a feature has levelled off."""
 
 
@@ -72,18 +73,22 @@ class ConcaveSelector(SelectorMixin, BaseEstimator):
         steps = steps / (needs.T @ steps).mean() * self.trade_off / (1 - self.trade_off) / self.alpha
 
         weights, offsets = np.zeros((len(signs), columns)), np.zeros(len(signs))
+        # The first programme is the plain 1-norm SVM, so that a dear map gets to show its worth.
+        tangent = needs.T @ (steps * self.alpha)
+        tangent = tangent**BLIND * tangent.mean() ** (1 - BLIND)
         self.objective_: list[float] = []
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             before = weights.copy()
-            use = needs @ (shares @ np.abs(weights))
-            tangent = needs.T @ (steps * self.alpha * np.exp(-self.alpha * use)) + LEAST_PENALTY
-            for row, sign in enumerate(signs):
-                weights[row], offsets[row] = solve_svm(table, sign, tangent, np.flatnonzero(weights[row]))
+            for row, (sign, share) in enumerate(zip(signs, shares, strict=True)):
+                start = np.flatnonzero(weights[row])
+                weights[row], offsets[row] = solve_svm(table, sign, tangent / share + LEAST_PENALTY, start)
+            use = needs @ np.abs(weights).sum(axis=0)
+            tangent = needs.T @ (steps * self.alpha * np.exp(-self.alpha * use))
             errors = [
                 _margin_errors(table @ w.astype(table.dtype) - offset, sign)
                 for w, offset, sign in zip(weights, offsets, signs, strict=True)
             ]
-            count = steps @ -np.expm1(-self.alpha * (needs @ (shares @ np.abs(weights))))
+            count = steps @ -np.expm1(-self.alpha * use)
             self.objective_.append(float((1 - self.trade_off) * (shares @ errors + count)))
             if np.allclose(weights, before, atol=1e-4):
                 break

@@ -110,7 +110,8 @@ def parts(problem: Problem, name: str) -> Iterator[tuple[np.ndarray, np.ndarray,
     """For each fold and then for all rows: the training rows, the table, and the table normalised on them."""
     for training in [*(~held for held in problem.folds), np.ones(len(problem.labels), bool)]:
         table = problem.candidates.table(training & ~problem.bad)
-        yield training, table, Normaliser(normalise.fit_normalisation(name, table[training]))(table)
+        floors = problem.candidates.floors(table, training & ~problem.bad)
+        yield training, table, Normaliser(normalise.fit_normalisation(name, table[training], floors))(table)
 
 
 def climb(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:

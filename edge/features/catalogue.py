@@ -31,6 +31,8 @@ class Feature(NamedTuple):
     map: str
     """The step whose picture shows where the value comes from."""
     colour: bool = False
+    peak: bool = False
+    """It follows the worst place on a tile, so a value under that of good tiles says nothing."""
 
 
 STEPS: dict[str, Step] = {}
@@ -65,130 +67,229 @@ def _step(name: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -
     return name
 
 
+def _offer(name: str, feature: Feature, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
+    FEATURES[name] = feature
+    return _step(name, kernel, *inputs, **options)
+
+
+def _compare(name: str, feature: Feature, kernel: Callable[..., Any], cells: str) -> None:
+    REFERENCES[_offer(name, feature, kernel, cells, reference_of(name))] = cells
+
+
 def _measure(found: str, subject: str, colour: bool = False) -> str:
     """Offer every statistic of a map."""
 
-    def offer(name: str, words: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
-        FEATURES[f"{found}.{name}"] = Feature(f"{subject}: {words}", found, colour)
-        return _step(f"{found}.{name}", kernel, *inputs, **options)
+    def overall(name: str, words: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
+        return _offer(
+            f"{found}.{name}", Feature(f"{subject}: {words}", found, colour), kernel, *inputs, **options
+        )
 
-    mean = offer("mean", "the average", s.mean, found)
-    deviation = offer("deviation", "the variation", s.deviation, found)
-    offer("sparseness", "the variation against the average", s.difference, deviation, mean)
-    for levels in (4, 10, 24):
-        offer(f"over{levels}", f"the area stronger than {levels}", s.share_above, found, grey_levels=levels)
+    def peak(words: str) -> Feature:
+        return Feature(f"{subject}: {words}", found, colour, peak=True)
+
+    def worst(name: str, words: str, kernel: Callable[..., Any], source: str, **options: Any) -> None:
+        strongest = _offer(f"{found}.{name}", peak(words), kernel, source, **options)
+        _offer(
+            f"{strongest}_ratio", peak(f"{words}, against a typical cell"), s.difference, strongest, typical
+        )
+
+    mean = overall("mean", "the average", s.mean, found)
+    deviation = overall("deviation", "the variation", s.deviation, found)
+    overall("sparseness", "the variation against the average", s.difference, deviation, mean)
+    for levels, how in ((4, "faint"), (10, "clear"), (24, "strong")):
+        overall(f"over{levels}", f"the area where {how}", s.share_above, found, grey_levels=levels)
 
     peaks = _step(f"{found}.peaks", s.cell_peaks, found)
     ranks = _step(f"{found}.ranked_peaks", s.ranked, peaks)
-    typical = offer("typical", "the strongest in a typical cell", s.at_rank, ranks, rank=50)
-    for name, words, kernel, source, options in (
-        ("peak", "the strongest", s.peak, found, {}),
-        ("inner", "the strongest away from the rim", s.peak_inside, found, {"rows": True, "columns": True}),
-        ("no_ends", "the strongest, ends apart", s.peak_inside, found, {"rows": True, "columns": False}),
-        ("no_sides", "the strongest, sides apart", s.peak_inside, found, {"rows": False, "columns": True}),
-        ("ends", "the strongest at the top or bottom", s.peak_at_rim, found, {"ends": True}),
-        ("sides", "the strongest at the sides", s.peak_at_rim, found, {"ends": False}),
-        ("corners", "the strongest in a corner", s.peak_at_corners, found, {}),
-        ("third", "the third strongest cell", s.at_rank, ranks, {"rank": -3}),
-        ("tenth", "the tenth strongest cell", s.at_rank, ranks, {"rank": -10}),
-    ):
-        strongest = offer(name, words, kernel, source, **options)  # type: ignore[arg-type]
-        offer(f"{name}_ratio", f"{words}, against a typical cell", s.difference, strongest, typical)
-
-    means = _step(f"{found}.means", s.cell_means, found)
-    ranks = _step(f"{found}.ranked_means", s.ranked, means)
-    worst = offer("worst_cell", "the fullest cell", s.at_rank, ranks, rank=-1)
-    offer("worst_cell_ratio", "the fullest cell, against the average", s.difference, worst, mean)
-    offer("quiet", "the emptier cells", s.at_rank, ranks, rank=10)
-    offer("patchiness", "the variation between cells", s.cell_spread, means)
+    typical = overall("typical", "the strongest in a typical cell", s.at_rank, ranks, rank=50)
+    worst("peak", "the strongest", s.peak, found)
+    worst("inner", "the strongest away from the rim", s.peak_inside, found, rows=True, columns=True)
+    worst("no_ends", "the strongest, top and bottom apart", s.peak_inside, found, rows=True, columns=False)
+    worst("no_sides", "the strongest, sides apart", s.peak_inside, found, rows=False, columns=True)
+    worst("third", "the third strongest cell", s.at_rank, ranks, rank=-3)
+    worst("tenth", "the tenth strongest cell", s.at_rank, ranks, rank=-10)
+    _offer(f"{found}.ends", peak("the strongest at the top or bottom"), s.peak_at_rim, found, ends=True)
+    _offer(f"{found}.sides", peak("the strongest at the sides"), s.peak_at_rim, found, ends=False)
+    _offer(f"{found}.corners", peak("the strongest in a corner"), s.peak_at_corners, found)
 
     relative = _step(f"{found}.relative_peaks", s.less_typical, peaks, typical)
-    for name, words, cells in (
-        ("unusual", "the most against good tiles at that place", peaks),
-        ("unusual_ratio", "what stands out most against good tiles at that place", relative),
-    ):
-        REFERENCES[offer(name, words, s.most_unusual, cells, reference_of(f"{found}.{name}"))] = cells
+    _compare(f"{found}.unusual", peak("the most beyond good tiles at that place"), s.most_unusual, peaks)
+    _compare(
+        f"{found}.unusual_ratio", peak("standing out more than on good tiles there"), s.most_unusual, relative
+    )
     return found
 
 
-def _look_at(scale: str, size: str) -> None:
-    """Offer every map of the grey picture at one scale."""
-
-    def look(name: str, words: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
-        return _measure(_step(f"{scale}.{name}", kernel, *inputs, **options), f"{size} {words}")
-
-    logs = _step(f"{scale}.contrast", k.contrast, scale, "level")
-    for way, lying in (
-        ("x", "upright"),
-        ("y", "level"),
-        ("cross", "with the grain"),
-        ("grain", "across the grain"),
-    ):
-        look(f"edge_{way}", f"edges lying {lying}", k.edge, logs, way)
-        dark = look(f"dark_{way}", f"dark lines lying {lying}", k.valley, logs, way, reach=2)
-        look(f"light_{way}", f"light lines lying {lying}", k.ridge, logs, way, reach=2)
-        look(f"wide_dark_{way}", f"wide dark lines lying {lying}", k.valley, logs, way, reach=5)
-        look(f"crack_{way}", f"unbroken dark lines lying {lying}", k.lasting, dark, way)
-    for name, words, kernel, family in (
-        ("pit", "dark spots", k.both, "dark"),
-        ("wide_pit", "wide dark spots", k.both, "wide_dark"),
-        ("bump", "light spots", k.both, "light"),
-        ("dark", "dark lines", k.either, "dark"),
-        ("light", "light lines", k.either, "light"),
-        ("edge", "edges", k.either, "edge"),
-        ("slant", "slanted edges", k.both, "edge"),
-    ):
-        look(name, words, kernel, f"{scale}.{family}_x", f"{scale}.{family}_y")
-    look("fleck", "dark flecks", k.both, f"{scale}.wide_dark_cross", f"{scale}.wide_dark_grain")
-    look("twist", "corners and curves", k.twist, logs)
-    around = _step(f"{scale}.surroundings", k.surroundings, logs)
-    look("darker", "patches darker than their surroundings", k.darker, logs, around)
-    look("lighter", "patches lighter than their surroundings", k.lighter, logs, around)
-
-    for way, lying in (("x", "upright"), ("y", "level")):
-        look(f"rough_{way}", f"{lying} scoring", k.roughness, logs, way)
-        look(f"long_edge_{way}", f"long {lying} edges", k.long_edge, logs, way)
-    for name, words in (
-        ("edge_x", "upright edges"),
-        ("edge_y", "level edges"),
-        ("slant", "slanted edges"),
-        ("twist", "corners and curves"),
-        ("rough_x", "upright scoring"),
-        ("rough_y", "level scoring"),
-    ):
-        softened = look(f"dense_{name}", f"clusters of {words}", k.soften, f"{scale}.{name}")
-        for way in {"x": "y", "y": "x"}.get(name[-1], "xy"):
-            look(f"{name}_step_{way}", f"{words}, where they start or stop", k.texture_step, softened, way)
-    if scale in ("full", "half"):
-        for way, lying in (("y", "upright"), ("x", "level")):
-            profiles = _step(f"{scale}.streaks_{way}", k.streaks, logs, way)
-            look(f"break_{way}", f"breaks in {lying} marks", k.streak_break, profiles, way, relative=False)
-            look(f"change_{way}", f"changes in {lying} marks", k.streak_break, profiles, way, relative=True)
+# For each direction that a filter looks in, how the lines that it finds lie.
+_LYING = {
+    "x": "upright",
+    "y": "level",
+    "cross": "slanting with the grain",
+    "grain": "slanting across the grain",
+}
 
 
-def _look_at_shade(small: str) -> None:
+class _Scale(NamedTuple):
+    """Offers the maps of the grey picture at one size."""
+
+    name: str
+    adjective: str
+
+    def of(self, step: str) -> str:
+        return f"{self.name}.{step}"
+
+    def step(self, name: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
+        return _step(self.of(name), kernel, *inputs, **options)
+
+    def look(self, name: str, words: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
+        return _measure(self.step(name, kernel, *inputs, **options), f"{self.adjective} {words}")
+
+    def specks_and_hairlines(self) -> None:
+        logs = self.step("contrast", k.contrast, self.name, "level")
+        for way in AXES:
+            self._thin_lines(logs, way)
+        for name, words, kernel, family in (
+            ("pit", "dark spots", k.both, "dark"),
+            ("bump", "light spots", k.both, "light"),
+            ("dark", "dark lines", k.either, "dark"),
+            ("light", "light lines", k.either, "light"),
+        ):
+            self.look(name, words, kernel, self.of(f"{family}_x"), self.of(f"{family}_y"))
+
+    def _thin_lines(self, logs: str, way: str) -> None:
+        lying = _LYING[way]
+        self.look(f"edge_{way}", f"edges, {lying}", k.edge, logs, way)
+        dark = self.look(f"dark_{way}", f"dark lines, {lying}", k.valley, logs, way, reach=2)
+        light = self.look(f"light_{way}", f"light lines, {lying}", k.ridge, logs, way, reach=2)
+        self.look(f"crack_{way}", f"unbroken dark lines, {lying}", k.lasting, dark, way)
+        self.look(f"scratch_{way}", f"unbroken light lines, {lying}", k.lasting, light, way)
+
+    def spots_and_outlines(self) -> None:
+        logs = self.of("contrast")
+        self._thin_lines(logs, "grain")
+        for way, lying in _LYING.items():
+            wide = self.look(f"wide_dark_{way}", f"wide dark lines, {lying}", k.valley, logs, way, reach=5)
+            if way != "cross":
+                self.look(f"dash_{way}", f"wide dark strokes, {lying}", k.lasting, wide, way)
+                self.look(f"wide_light_{way}", f"wide light lines, {lying}", k.ridge, logs, way, reach=5)
+        self.look("wide_pit", "wide dark spots", k.both, self.of("wide_dark_x"), self.of("wide_dark_y"))
+        self.look("slant", "slanted edges", k.both, self.of("edge_x"), self.of("edge_y"))
+        self.look("twist", "corners and curves", k.twist, logs)
+        around = self.step("surroundings", k.surroundings, logs)
+        self.look("darker", "patches darker than their surroundings", k.darker, logs, around)
+        self.look("lighter", "patches lighter than their surroundings", k.lighter, logs, around)
+        slopes = [self.step(f"slope_{way}", k.slope, logs, way) for way in AXES]
+        for way, slope in zip(AXES, slopes, strict=True):
+            self.look(f"long_edge_{way}", f"long {_LYING[way]} edges", k.long_edge, slope, way)
+        self.look("off_grain", "breaks in the grain", k.off_grain, *slopes, "grain_angle")
+
+    def texture_steps(self) -> None:
+        for way, other in (("x", "y"), ("y", "x")):
+            lying = _LYING[way]
+            dense = self.look(
+                f"dense_edge_{way}", f"clusters of {lying} edges", k.soften, self.of(f"edge_{way}")
+            )
+            self.look(
+                f"texture_step_{other}",
+                f"{lying} texture, where it starts or stops",
+                k.texture_step,
+                dense,
+                other,
+            )
+            profiles = self.step(f"streaks_{other}", k.streaks, self.of("contrast"), other)
+            for name, relative in (("break", False), ("change", True)):
+                self.look(
+                    f"{name}_{other}",
+                    f"{name}s in {lying} marks",
+                    k.streak_break,
+                    profiles,
+                    other,
+                    relative=relative,
+                )
+
+    def clusters(self) -> None:
+        texture = self.step(
+            "texture", k.soften, self.step("edge", k.either, self.of("edge_x"), self.of("edge_y"))
+        )
+        twists = self.look("dense_twist", "clusters of corners and curves", k.soften, self.of("twist"))
+        for way in AXES:
+            words = f"corners and curves, where they start or stop along a {_LYING[way]} line"
+            self.look(f"twist_step_{way}", words, k.texture_step, twists, way)
+        for name, words in (
+            ("off_grain", "breaks in the grain"),
+            ("dark_x", "upright dark lines"),
+            ("dark_y", "level dark lines"),
+            ("light_grain", "light lines across the grain"),
+            ("wide_pit", "dark spots"),
+        ):
+            dense = self.look(f"dense_{name}", f"clusters of {words}", k.soften, self.of(name))
+            self.look(
+                f"lone_{name}", f"{words}, against the texture there", k.against_texture, dense, texture
+            )
+
+
+def _shade(small: str) -> None:
     for word, kernel in (("lighter", k.above_mean), ("darker", k.below_mean)):
         _measure(_step(f"shade.{word}", kernel, small), f"Areas {word} than the rest")
+    words = "Brightness: the furthest from good tiles at that place"
+    _compare(
+        "shade.different", Feature(words, small), s.most_different, _step("shade.means", s.cell_means, small)
+    )
+
+
+def _colour() -> None:
     lab = _step("colour.lab", k.colours, _step("colour.sample", k.sample, TILE))
     for index, name, more, less in ((1, "a", "redder", "greener"), (2, "b", "yellower", "bluer")):
         plane = _step(f"colour.{name}", k.channel, lab, index=index)
-        tint = _step(f"{plane}.tint", s.tint, plane)
-        FEATURES[tint] = Feature(f"Overall tint, from {less} to {more}", plane, colour=True)
+        _offer(
+            f"{plane}.tint",
+            Feature(f"Overall tint, from {less} to {more}", plane, colour=True),
+            s.tint,
+            plane,
+        )
+        different = Feature(
+            f"Tint, {more} or {less}: the furthest from good tiles at that place", plane, colour=True
+        )
+        _compare(
+            f"{plane}.different", different, s.most_different, _step(f"{plane}.tints", s.cell_tints, plane)
+        )
         for word, kernel in ((more, k.above_mean), (less, k.below_mean)):
             _measure(_step(f"colour.{word}", kernel, plane), f"Areas {word} than the rest", colour=True)
 
+    halved = _step("hue.half", k.halve, TILE)
+    for name, warm, more, less in (
+        ("warmth", True, "warmer", "cooler"),
+        ("green", False, "greener", "pinker"),
+    ):
+        plane = _step(f"hue.{name}", k.opponent, halved, warm=warm)
+        for word, kernel in ((more, k.ridge), (less, k.valley)):
+            ways = [_step(f"hue.{word}_{way}", kernel, plane, way, reach=3) for way in AXES]
+            _measure(
+                _step(f"hue.{word}", k.either, *ways), f"Fine specks and veins, {word} than around them", True
+            )
+
 
 def _build() -> None:
-    full = _step("full", k.grey, TILE)
-    half = _step("half", k.halve, full)
-    quarter = _step("quarter", k.halve, half)
-    small = _step("small", k.thumbnail, quarter)
-    _step("level", k.level, quarter)
-    FEATURES[_step("brightness", s.mean, quarter)] = Feature("Overall brightness", quarter)
-    _step("cross", k.crosswise, _step("grain", k.grain, quarter))
-    for scale, size in ((full, "Finest"), (half, "Fine"), (quarter, "Medium"), (small, "Coarse")):
-        _look_at(scale, size)
-    _look_at_shade(small)
+    _step("full", k.grey, TILE)
+    _step("half", k.halve, "full")
+    _step("quarter", k.halve, "half")
+    _step("small", k.thumbnail, "quarter")
+    _step("level", k.level, "quarter")
+    _offer("brightness", Feature("Overall brightness", "quarter"), s.mean, "quarter")
+    _step("cross", k.crosswise, _step("grain", k.grain, "quarter"))
+    full, half = _Scale("full", "Finest"), _Scale("half", "Fine")
+    quarter, small = _Scale("quarter", "Medium"), _Scale("small", "Coarse")
+    for scale in (full, half, quarter, small):
+        scale.specks_and_hairlines()
+    _step("grain_angle", k.grain_angle, quarter.of("contrast"))
+    for scale in (half, quarter, small):
+        scale.spots_and_outlines()
+    for scale in (full, half, quarter):
+        scale.texture_steps()
+    for scale in (half, quarter):
+        scale.clusters()
+    _shade(small.name)
+    _colour()
 
 
 _build()

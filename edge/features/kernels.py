@@ -6,6 +6,7 @@ is more of what it looks for.
 """
 
 from functools import cache
+from math import atan2, cos, sin
 
 import cv2
 import numpy as np
@@ -73,6 +74,29 @@ def grain(picture: np.ndarray) -> Direction:
     return (1, 1) if falling <= rising else (1, -1)
 
 
+def grain_angle(padded: np.ndarray) -> float:
+    """The exact direction of least change, in radians, from the whole picture's structure tensor."""
+    slope_x, slope_y = slope(padded, (1, 0)), slope(padded, (0, 1))
+    xx, yy = cv2.norm(slope_x, cv2.NORM_L2SQR), cv2.norm(slope_y, cv2.NORM_L2SQR)
+    xy = (xx + yy - cv2.norm(slope_x, slope_y, cv2.NORM_L2SQR)) / 2
+    return atan2(-2 * xy, yy - xx) / 2
+
+
+def slope(padded: np.ndarray, direction: Direction) -> np.ndarray:
+    """Signed, in 16 bits, along an axis."""
+    return cv2.Sobel(_at(padded), cv2.CV_16S, *direction)
+
+
+def off_grain(slope_x: np.ndarray, slope_y: np.ndarray, angle: float) -> np.ndarray:
+    """The change along the grain: whatever interrupts a surface's veins or machining marks."""
+    return cv2.convertScaleAbs(cv2.addWeighted(slope_x, cos(angle), slope_y, sin(angle), 0), alpha=0.5)
+
+
+def against_texture(found: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """16 times a softened map over the texture around it: a flaw counts for more on a calm surface."""
+    return cv2.divide(found, cv2.add(cv2.blur(texture, (7, 7)), 4), scale=16)
+
+
 def crosswise(direction: Direction) -> Direction:
     return direction[1], -direction[0]
 
@@ -127,12 +151,6 @@ def twist(padded: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(cv2.Sobel(_at(padded), cv2.CV_16S, 1, 1))
 
 
-def roughness(padded: np.ndarray, direction: Direction) -> np.ndarray:
-    """|second derivative|: the finest texture, blind to slopes of light."""
-    before, after = _sides(padded, direction, 1)
-    return cv2.absdiff(cv2.addWeighted(before, 0.5, after, 0.5, 0), _at(padded))
-
-
 def surroundings(padded: np.ndarray) -> np.ndarray:
     return _at(cv2.blur(padded, (2 * PAD + 1, 2 * PAD + 1)))
 
@@ -150,10 +168,9 @@ def _oriented(direction: Direction, along: int, across: int) -> tuple[int, int]:
     return (along, across) if direction[0] else (across, along)
 
 
-def long_edge(padded: np.ndarray, direction: Direction) -> np.ndarray:
+def long_edge(slopes: np.ndarray, direction: Direction) -> np.ndarray:
     """A step in `direction`, averaged with its sign along 21 pixels, so that texture cancels."""
-    slope = cv2.Sobel(_at(padded), cv2.CV_16S, *direction)
-    return cv2.convertScaleAbs(cv2.blur(slope, _oriented(direction, 1, 21)), alpha=2)
+    return cv2.convertScaleAbs(cv2.blur(slopes, _oriented(direction, 1, 21)), alpha=2)
 
 
 def texture_step(softened: np.ndarray, direction: Direction) -> np.ndarray:
@@ -196,3 +213,14 @@ def above_mean(picture: np.ndarray) -> np.ndarray:
 
 def below_mean(picture: np.ndarray) -> np.ndarray:
     return cv2.subtract(level(picture), picture)
+
+
+def opponent(tile: np.ndarray, warm: bool) -> np.ndarray:
+    """Red against blue (`warm`), or green against both, around 128 and padded like `contrast`."""
+    if tile.ndim == 2:
+        return np.full(np.add(tile.shape, 2 * PAD), 128, np.uint8)
+    blue, green, red = cv2.split(tile)
+    more, less = (red, blue) if warm else (green, cv2.addWeighted(red, 0.5, blue, 0.5, 0))
+    # Doubled about the tile's own mean, which keeps strong glazes in range.
+    plane = cv2.addWeighted(more, 2, less, -2, 128 - round(2 * (level(more) - level(less))))
+    return cv2.copyMakeBorder(plane, PAD, PAD, PAD, PAD, cv2.BORDER_REFLECT_101)

@@ -94,21 +94,17 @@ def cell_peaks(found: np.ndarray) -> np.ndarray:
     return _PEAK_LOGS.take(peaks.ravel())
 
 
-def cell_means(found: np.ndarray) -> np.ndarray:
+def _cell_averages(thumbnail: np.ndarray) -> np.ndarray:
+    return cv2.resize(thumbnail.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA).ravel()
+
+
+def cell_means(thumbnail: np.ndarray) -> np.ndarray:
     """The log of each cell's mean, row by row: (GRID²,)."""
-    found = _gridded(found)
-    corners, areas = _cells(*found.shape)
-    totals = cv2.integral(found, sdepth=cv2.CV_32S if found.size < 1 << 23 else cv2.CV_64F).take(corners)
-    return np.log((totals[0] - totals[1] - totals[2] + totals[3]) / areas + MEAN_FLOOR)
+    return np.log(_cell_averages(thumbnail) + MEAN_FLOOR)
 
 
-@cache
-def _cells(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's four corners as indices into an integral image, and its area."""
-    rows, columns = _cuts(height), _cuts(width)
-    at = rows[:, None] * (width + 1) + columns
-    corners = np.array([at[1:, 1:], at[1:, :-1], at[:-1, 1:], at[:-1, :-1]]).reshape(4, -1)
-    return corners, np.outer(np.diff(rows), np.diff(columns)).ravel()
+def cell_tints(plane: np.ndarray) -> np.ndarray:
+    return (_cell_averages(plane) - 128) / 10
 
 
 def ranked(cells: np.ndarray) -> np.ndarray:
@@ -117,10 +113,6 @@ def ranked(cells: np.ndarray) -> np.ndarray:
 
 def at_rank(ordered: np.ndarray, rank: int) -> float:
     return ordered.item(rank)
-
-
-def cell_spread(cells: np.ndarray) -> float:
-    return cv2.meanStdDev(cells)[1].item()
 
 
 def less_typical(cells: np.ndarray, typical: float) -> np.ndarray:
@@ -133,3 +125,8 @@ def most_unusual(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
     `usual` is (2, GRID²): the means, and the inverse deviations. `cells` may be a batch.
     """
     return np.maximum.reduce((cells - usual[0]) * usual[1], -1)
+
+
+def most_different(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """As `most_unusual`, but too low counts as much as too high."""
+    return np.maximum.reduce(np.abs(cells - usual[0]) * usual[1], -1)

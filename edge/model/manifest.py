@@ -13,12 +13,13 @@ Names = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
 class Normalisation(Struct, frozen=True):
-    """The network takes (value - offset) * gain, held within ±limit."""
+    """The network takes (value - offset) * gain, held between `least` and `most`."""
 
     name: str
     offset: Numbers
     gain: Numbers
-    limit: Annotated[float, Meta(gt=0, le=1e6)]
+    least: Numbers
+    most: Number
 
 
 class Range(Struct, frozen=True):
@@ -81,12 +82,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
         ]
         if any(len(numbers) != len(self.features) for numbers in for_each_feature):
             raise ValueError("a list has not one number for each feature")
-        if (
-            not len(self.normalisation.offset)
-            == len(self.normalisation.gain)
-            == self.inputs
-            <= len(self.features)
-        ):
+        sizes = {len(self.normalisation.offset), len(self.normalisation.gain), len(self.normalisation.least)}
+        if sizes != {self.inputs} or self.inputs > len(self.features):
             raise ValueError("the normalisation does not fit the features")
         if not set(self.pass_classes) < set(self.classes):
             raise ValueError("the classes that pass must be some of the classes")
