@@ -28,7 +28,7 @@ class Collector:
         """Saves the very pixels that a model would be given. Returns why it did not, or ""."""
         if located.problem:
             return located.problem
-        picture = _for_training(located.tile)
+        picture = for_training(located.tile)
         if picture is None:
             return "training would take the tile's plain border for belt"
         self.pictures.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ class Collector:
             )
 
 
-def _for_training(tile: np.ndarray) -> np.ndarray | None:
+def for_training(tile: np.ndarray) -> np.ndarray | None:
     """A picture in which `locate` finds exactly this tile: as a rule, the tile itself.
 
     A tile with a panel inside a plain border looks like a smaller tile on a belt, so it is given a belt.
