@@ -100,6 +100,7 @@ class Daemon:
             self._controller.raise_alarm(latch.fault, "That was before the restart.")
         if latch.crashed:
             self._controller.raise_alarm("crash")
+        pins.serve(self._controller, now_ns)
 
     def ask_to_stop(self, *_: object) -> None:
         self._stop_asked = True

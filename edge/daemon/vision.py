@@ -11,17 +11,17 @@ import traceback
 from collections.abc import Callable
 
 import cv2
-from msgspec.structs import replace
 
 from edge.camera.opener import open_camera
 from edge.config import Config
+from edge.daemon.fit import check_fit
 from edge.daemon.link import MAX_BYTES, Link
 from edge.daemon.pairing import Shot, make_pairing
 from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
 from edge.line.belt import MS
 from edge.line.messages import Alive, Failed, Judged, Ready, ToVision
-from edge.line.routing import Rules, check_classes, choose_gate
+from edge.line.routing import Rules, choose_gate
 from edge.model.inspector import Inspector
 from edge.model.verdict import Verdict
 from edge.vision.locate import Located
@@ -41,20 +41,11 @@ class Judge:
         self._keeper = keeper
         self._rules = Rules.of(config.gates)
         self._doubtful = {gate.name for gate in config.gates if gate.scores}
-        manifest = inspector.manifest
-        if manifest.kind != "pictures":
-            raise TilegateError(f"{config.model} was trained on a table. Train the line's model on pictures.")
-        optics.check_model(manifest.camera, manifest.colour)
-        check_classes(self._rules, manifest.classes, manifest.pass_classes)
-        self.ready = Ready(inspector.model_id, manifest.features)
+        check_fit(config, inspector, optics)
+        self.ready = Ready(inspector.model_id, inspector.manifest.features)
 
     def __call__(self, lead_mm: float, located: Located, began_s: float) -> Judged:
-        verdict = (
-            Verdict("unknown", 1.0, True, True, reason=located.problem)
-            if located.problem
-            else self._inspector.judge(located.tile)
-        )
-        verdict = replace(verdict, ms=(time.perf_counter() - began_s) * 1000)
+        verdict = self._inspector.judge_located(located, began_s)
         doubtful = choose_gate(self._rules, verdict) in self._doubtful
         picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
         return Judged(lead_mm, verdict, picture=picture)

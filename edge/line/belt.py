@@ -50,12 +50,13 @@ class EncoderBelt:
     def __init__(self, mm_per_edge: float, now_ns: int) -> None:
         self.mm_per_edge = mm_per_edge
         self.speed_mm_s = 0.0
-        self.edge_ns = now_ns
+        # The first edge may come at any moment, and says nothing of speed: it follows a long standstill.
+        self.edge_ns = now_ns - 60 * S
         self.edge_mm = 0.0
         self.silent_ns = NEVER
         """With no edge by then, the encoder has died or the belt has jammed: no belt brakes that hard."""
         self._trusted_ns = now_ns
-        self._times = [now_ns]
+        self._times = [self.edge_ns]
         self._places = [0.0]
 
     def move(self, at_ns: int, position_mm: float) -> None:

@@ -383,13 +383,12 @@ class Controller:
         self.switches.append((output, on))
 
     def _tell(self, message: ToVision) -> None:
-        if self._blind_ns is not None:
-            tile = self._tracker.tiles[-1]
-            tile.cause = tile.cause or ("vision failed" if self._proven else "starting")
-            return
-        self.to_vision.append(message)
-        if self._trigger and isinstance(message, Entered):
-            self._trigger.want(message.lead_mm + self._config.belt.camera_mm)
+        if self._blind_ns is None:
+            self.to_vision.append(message)
+            if self._trigger and isinstance(message, Entered):
+                self._trigger.want(message.lead_mm + self._config.belt.camera_mm)
+        elif isinstance(message, Entered):
+            self._tracker.tiles[-1].cause = "vision failed" if self._proven else "starting"
 
     def _note(self, kind: Any, name: str, detail: str = "", who: str = "") -> None:
         self.records.append(EventRecord(at_ns=self._now_ns, kind=kind, name=name, detail=detail, who=who))

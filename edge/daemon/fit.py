@@ -1,0 +1,15 @@
+"""Whether a model can run on this line."""
+
+from edge.config import Config
+from edge.errors import TilegateError
+from edge.line.routing import Rules, check_classes
+from edge.model.inspector import Inspector
+from edge.vision.optics import Optics
+
+
+def check_fit(config: Config, inspector: Inspector, optics: Optics) -> None:
+    manifest = inspector.manifest
+    if manifest.kind != "pictures":
+        raise TilegateError("The model was trained on a table. Train the line's model on pictures.")
+    optics.check_model(manifest.camera, manifest.colour)
+    check_classes(Rules.of(config.gates), manifest.classes, manifest.pass_classes)

@@ -1,0 +1,44 @@
+import pytest
+
+from edge.errors import TilegateError
+from edge.line.routing import Lane, Rules, check_classes, choose_gate
+from edge.model.verdict import Verdict
+
+RULES = Rules(
+    (
+        Lane("scrap", "rejects"),
+        Lane("B", "passes", ("B",)),
+        Lane("cracks", "rejects", ("crack",)),
+        Lane("again", "look-again", scores=(0.4, 0.6)),
+    )
+)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "gate"),
+    [
+        (Verdict("A", 0.1, False), ""),
+        (Verdict("B", 0.1, False), "B"),
+        (Verdict("B", 0.7, True), "scrap"),
+        (Verdict("crack", 0.9, True), "cracks"),
+        (Verdict("stain", 0.9, True), "scrap"),
+        (Verdict("B", 0.4, False), "again"),
+        (Verdict("crack", 0.6, True), "again"),
+        (Verdict("crack", 0.5, True, unknown=True), "scrap"),
+        (None, "scrap"),
+    ],
+)
+def test_each_verdict_has_its_lane(verdict, gate):
+    assert choose_gate(RULES, verdict) == gate
+
+
+def test_straight_on_is_for_good_tiles_unless_only_they_have_a_gate():
+    assert (RULES.good_lanes, Rules((Lane("good", "passes"),)).good_lanes) == ({"", "B"}, {"good"})
+
+
+def test_a_gate_for_a_class_that_would_never_come_is_refused():
+    check_classes(RULES, ["A", "B", "crack"], ["A", "B"])
+    with pytest.raises(TilegateError, match=r"`crack`.*classes are: A, B"):
+        check_classes(RULES, ["A", "B"], ["A", "B"])
+    with pytest.raises(TilegateError, match='Set takes = "rejects"'):
+        check_classes(RULES, ["A", "B", "crack"], ["A"])

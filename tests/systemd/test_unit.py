@@ -1,0 +1,32 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from edge.cli import COMMANDS
+from edge.config import DEFAULT_PATH, RUNTIME_FOLDER
+from edge.daemon.daemon import PRIORITY
+
+UNIT = Path(__file__).parents[2] / "systemd/tilegate.service"
+SETTINGS = dict(line.split("=", 1) for line in UNIT.read_text().splitlines() if line[:1].isalpha())
+
+
+def test_systemd_has_nothing_to_say_about_the_unit(tmp_path):
+    program = shlex.split(SETTINGS["ExecStart"])[0]
+    (tmp_path / UNIT.name).write_text(UNIT.read_text().replace(program, sys.executable))
+    # It exits with 0 even for a misspelt key.
+    done = subprocess.run(
+        ["systemd-analyze", "verify", tmp_path / UNIT.name], capture_output=True, check=True
+    )
+    assert done.stdout + done.stderr == b""
+
+
+def test_the_unit_and_the_code_agree():
+    assert shlex.split(SETTINGS["ExecStart"])[1:] == ["run", "--config", str(DEFAULT_PATH)]
+    _, command, _, copy = shlex.split(SETTINGS["ExecStopPost"])
+    assert (command in COMMANDS, shlex.split(SETTINGS["ExecStartPre"])[1:]) == (
+        True,
+        [str(DEFAULT_PATH), copy],
+    )
+    assert SETTINGS["WorkingDirectory"] == f"/run/{SETTINGS['RuntimeDirectory']}" == str(RUNTIME_FOLDER)
+    assert int(SETTINGS["LimitRTPRIO"]) >= PRIORITY
