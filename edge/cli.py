@@ -20,11 +20,13 @@ COMMANDS = {
     "status": ("edge.commands.status", "show the running line's state, counts and alarms"),
     "acknowledge": ("edge.commands.acknowledge", "clear a fault, so that the belt can start again"),
     "trial": ("edge.commands.trial", "judge and record tiles without moving a gate"),
+    "password": ("edge.commands.password", "give an operator a password for the console"),
     "outputs-off": ("edge.commands.outputs_off", "drive every output to its idle level"),
     "journal": ("edge.commands.journal", "sum up or export what the line has done"),
     "replay": ("edge.commands.replay", "judge recorded tiles again, by their own model or another"),
     "calibrate": ("edge.commands.calibrate", "measure the light, the lens, the scale and the belt"),
     "capture": ("edge.commands.capture", "collect training pictures from the line"),
+    "deploy": ("deploy.command", "install on a Raspberry Pi, and push models to it"),
 }
 
 

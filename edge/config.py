@@ -9,6 +9,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from edge.camera.settings import CameraSettings, SizeSettings
+from edge.console.settings import ConsoleSettings
 from edge.journal.settings import JournalSettings
 from edge.line.settings import (
     BeltSettings,
@@ -20,6 +21,7 @@ from edge.line.settings import (
     Section,
     SignalSettings,
 )
+from edge.plant.settings import ModbusSettings, MqttSettings
 from edge.strict_toml import read_toml
 
 DEFAULT_PATH = Path("/etc/tilegate/line.toml")
@@ -43,6 +45,9 @@ class Config(Section, frozen=True, kw_only=True):
     signals: SignalSettings = SignalSettings()
     limits: LimitSettings = LimitSettings()
     journal: JournalSettings = JournalSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    modbus: ModbusSettings | None = None
+    mqtt: MqttSettings | None = None
     mock: MockSettings | None = None
 
     def __post_init__(self) -> None:
@@ -182,6 +187,8 @@ def load_config(path: Path) -> Config:
         config = replace(config, runtime_folder=folder / f".{path.stem}.run")
     if config.mock and config.journal.folder == JournalSettings().folder:
         config = replace(config, journal=replace(config.journal, folder=folder / "journal"))
+    if config.mock and config.console.operators == ConsoleSettings().operators:
+        config = replace(config, console=replace(config.console, operators=folder / "operators"))
     return config
 
 

@@ -20,7 +20,7 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
     """A column for each feature of any model in the stretch. Returns the number of tiles."""
     models = sorted({outcome.model for outcome in reader.counts(stretch)})
     columns = list(dict.fromkeys(name for model in models for name in reader.feature_names(model)))
-    file.write(",".join([TILE_HEADER, *(_text(f"feature:{name}") for name in columns)]) + "\r\n")
+    file.write(",".join([TILE_HEADER, *(text_cells(f"feature:{name}") for name in columns)]) + "\r\n")
 
     @cache
     def feature_cells(model: str, values: int) -> Callable[..., str]:
@@ -33,12 +33,12 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
         values = tile.values
         file.write(
             f"{tile.id},{_time(tile.at_ms)},{tile.run},{tile.number},"
-            f"{_text(tile.verdict, tile.label)},{_number(tile.score, '.9g')},"
-            f"{_text(tile.reason, tile.cause, tile.state, tile.gate, tile.fate, tile.model)},"
+            f"{text_cells(tile.verdict, tile.label)},{_number(tile.score, '.9g')},"
+            f"{text_cells(tile.reason, tile.cause, tile.state, tile.gate, tile.fate, tile.model)},"
             f"{_number(tile.ms, '.2f')},{_number(tile.spare_ms, '.1f')},"
-            f"{_text(tile.picture) if reader.picture(tile) else ''},"
-            f"{_text(tile.recipe) if tile.recipe else ''},{_number(tile.threshold, '.9g')},"
-            f"{_text(tile.shadow_model, tile.shadow_verdict, tile.shadow_label)},{_number(tile.shadow_score, '.9g')}"
+            f"{text_cells(tile.picture) if reader.picture(tile) else ''},"
+            f"{text_cells(tile.recipe) if tile.recipe else ''},{_number(tile.threshold, '.9g')},"
+            f"{text_cells(tile.shadow_model, tile.shadow_verdict, tile.shadow_label)},{_number(tile.shadow_score, '.9g')}"
             f"{feature_cells(tile.model, len(values))(*values)}\r\n"
         )
         count += 1
@@ -49,14 +49,14 @@ def export_events(reader: Reader, stretch: Stretch, file: TextIO) -> int:
     file.write(EVENT_HEADER + "\r\n")
     count = 0
     for event in reader.events(stretch):
-        words = _text(event.kind, event.name, event.detail, event.who)
+        words = text_cells(event.kind, event.name, event.detail, event.who)
         file.write(f"{event.id},{_time(event.at_ms)},{event.run},{words}\r\n")
         count += 1
     return count
 
 
 @lru_cache(1000)
-def _text(*cells: str) -> str:
+def text_cells(*cells: str) -> str:
     """A spreadsheet would run `=1+1` as a formula. After an apostrophe it stays text."""
     line = io.StringIO()
     csv.writer(line).writerow(

@@ -60,6 +60,7 @@ STEPS = [
         features BLOB NOT NULL              -- little-endian float32, in the model's order
     );
     CREATE INDEX tiles_by_time ON tiles (at_ms);
+    CREATE INDEX tiles_not_good ON tiles (at_ms) WHERE verdict != 'good';
     CREATE INDEX tiles_with_pictures ON tiles (id) WHERE picture != '';
 
     CREATE TABLE events (

@@ -1,0 +1,85 @@
+"""Decides who may see and who may change, before any page is reached."""
+
+import ipaddress
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from edge.console.logins import Logins
+from edge.console.settings import ConsoleSettings
+from edge.errors import TilegateError
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+FOR_MONITORS = ("/healthz", "/metrics")
+NOBODY = "the console"
+"""Who made a change, on loopback with no operators."""
+
+
+def cookie_name(settings: ConsoleSettings) -> str:
+    """Browsers share cookies between the ports of a host."""
+    return f"tilegate-{settings.port}"
+
+
+class Guard:
+    """Leaves `operator` (a name or None) and `who` (None if changes need a login first) in the request's state."""
+
+    def __init__(self, app: ASGIApp, settings: ConsoleSettings, logins: Logins) -> None:
+        self._app, self._settings, self._logins = app, settings, logins
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            refusal = self._refusal(Request(scope))
+        except TilegateError as error:
+            refusal = PlainTextResponse(str(error), 503)
+        await (refusal or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, request: Request) -> Response | None:
+        path, on_loopback = request.scope["path"], self._settings.on_loopback
+        # Another site can point its own name at this computer, and would then count as this site.
+        if on_loopback and not _names_loopback(request.headers.get("host", "")):
+            return PlainTextResponse(f"This console answers only as {self._settings.url}", 421)
+        changes = request.method not in ("GET", "HEAD")
+        if changes and not _from_own_page(request):
+            return PlainTextResponse("Changes are taken only from the console's own pages.", 403)
+        if path in FOR_MONITORS or path.startswith("/static/"):
+            return None
+        state = request.state
+        state.operator = self._logins.name(request.cookies.get(cookie_name(self._settings), ""))
+        state.who = state.operator or (NOBODY if on_loopback and not self._logins.operators else None)
+        if state.who or path == "/login" or (on_loopback and not changes):
+            return None
+        if "text/html" in request.headers.get("accept", "") and not changes:
+            return RedirectResponse("/login", 303)
+        return PlainTextResponse("Log in first.", 401)
+
+
+def _names_loopback(host: str) -> bool:
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    try:
+        return name.lower() == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False
+
+
+def _from_own_page(request: Request) -> bool:
+    """A browser names the page behind a POST, and sends no JSON to another site unless that site agrees."""
+    headers = request.headers
+    origin = headers.get("origin")
+    own = origin is None or origin.partition("://")[2] == headers.get("host")
+    return own and headers.get("content-type", "").partition(";")[0] == "application/json"
