@@ -1,8 +1,10 @@
 """`tilegate run`: the daemon."""
 
 import argparse
+import sys
 
 from edge.config import add_config_argument, load_config
+from edge.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if sys.platform != "linux":
+        raise TilegateError("The daemon needs Linux. On this computer, use `tilegate simulate`.")
     from edge.daemon.daemon import run_daemon
 
     counts = run_daemon(load_config(args.config), tiles=args.tiles).counts

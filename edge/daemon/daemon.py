@@ -68,7 +68,8 @@ def run_daemon(
         stack.enter_context(_real_time(inherited=False))
         daemon = Daemon(config, pins, vision, journal, notifier, latch, mock, on_tile)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            stack.callback(signal.signal, number, signal.signal(number, daemon.ask_to_stop))
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                stack.callback(signal.signal, number, signal.signal(number, daemon.ask_to_stop))
         return daemon.run(tiles)
 
 
@@ -121,7 +122,7 @@ class Daemon:
         self._pins.serve_switches(controller)
         self._pass_on(time.monotonic_ns())
         self._write_log()
-        self._latch.remember(False, controller.fault.code if controller.fault else "")
+        self._latch.remember(False, controller.condition.fault.code if controller.condition.fault else "")
         gc.unfreeze()
         if self._start_failure:
             raise TilegateError(self._start_failure)
@@ -208,7 +209,7 @@ class Daemon:
         self._tell_vision(now_ns)
         controller = self._controller
         if controller.records:
-            self._latch.remember(True, controller.fault.code if controller.fault else "")
+            self._latch.remember(True, controller.condition.fault.code if controller.condition.fault else "")
             for record in controller.records:
                 self._record(record)
             controller.records.clear()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from edge.journal.records import EventRecord, Record
 from edge.line.alarms import Alarm
 from edge.line.belt import MS, NEVER, EncoderBelt, S, make_belt
+from edge.line.condition import Condition
 from edge.line.eye import Eye
 from edge.line.gate import Gate
 from edge.line.messages import (
@@ -23,7 +24,7 @@ from edge.line.messages import (
     Watched,
 )
 from edge.line.routing import Rules, choose_gate
-from edge.line.status import Counts, InFlight, State, Status
+from edge.line.status import Counts, InFlight, Status
 from edge.line.sweep import Sweep
 from edge.line.tile import Tile
 from edge.line.tracker import Tracker
@@ -47,9 +48,8 @@ class Controller:
         """Encoder edges, for the vision process's copy of the belt."""
         self.records: list[Record] = []
         self.due_ns = self.gate_due_ns = now_ns
-        self.state: State = "starting"
-        self.alarms: dict[str, Alarm] = {}
-        self.fault: Alarm | None = None
+        toggle_ns = round(config.signals.line_ok_ms * MS)
+        self.condition = Condition(toggle_ns, self._switch, self.records.append, now_ns)
         self.counts = Counts()
         self.rules = Rules.of(config.gates)
         self.belt = make_belt(config.belt, config.encoder, now_ns)
@@ -76,14 +76,8 @@ class Controller:
         self._tracker.distrust(self.belt.position(now_ns), self.belt.position(now_ns))
 
         self._model = ""
-        self._proven = self._trial = self._stopping = False
-        self._blind_ns: int | None = now_ns
-        """Since when there has been no working vision process."""
         self._uninspected_run = self._reject_run = 0
         self._spare_ms: float | None = None
-        self._line_ok = self._alarm_on = False
-        self._toggle_ns = NEVER
-        self._note("state", "starting", "The reject gate sweeps off any tile that was left on the belt.")
 
     # Events from the sensors. Each carries the time at which it happened.
 
@@ -103,7 +97,7 @@ class Controller:
         if position_mm > self._encoder.edge_mm:
             self._eye_changes = 0
             self._encoder.move(at_ns, position_mm)
-            if self._blind_ns is None:
+            if self.condition.blind_ns is None:
                 self.edges.append((at_ns, position_mm))
 
     def tile_arrived(self, gate: str, at_ns: int) -> None:
@@ -123,74 +117,53 @@ class Controller:
             case Judged():
                 self._take_verdict(message)
             case Ready():
-                self._model, self._proven, self._blind_ns = message.model, True, None
-                if self._encoder:
-                    self.edges.append((self._encoder.edge_ns, self._encoder.edge_mm))
-                self.clear_alarm("vision")
+                self._vision_came(message.model)
             case Failed():
-                self._blind_ns = now_ns if self._blind_ns is None else self._blind_ns
-                for tile in self._tracker.tiles:
-                    if not (tile.verdict or tile.state):
-                        tile.cause = tile.cause or "vision failed"
-                self.raise_alarm("vision", message.reason)
+                self._vision_went(message.reason)
 
     def acknowledge(self, now_ns: int, who: str = "") -> None:
-        self._now_ns = now_ns
-        self._note("action", "acknowledge", who=who)
+        condition = self.condition
+        self._note_action("acknowledge", now_ns, who)
         self._reject_run = 0
         for code in ("rejects-in-a-row", "crash"):
-            self.clear_alarm(code)
-        if self.fault:
-            code, self.fault = self.fault.code, None
+            condition.clear_alarm(code, now_ns)
+        if condition.fault:
             self._clear_belt("lifted off")
             self.to_vision.append(Emptied())
             self._uninspected_run = self._eye_changes = 0
-            if self._blind_ns is not None:
-                self._proven, self._blind_ns = False, now_ns
+            if condition.blind_ns is not None:
+                condition.proven, condition.blind_ns = False, now_ns
             self._distrust_belt()
-            self.clear_alarm(code)
+            condition.clear_alarm(condition.fault.code, now_ns)
 
     def set_trial(self, on: bool, now_ns: int, who: str = "") -> None:
-        self._now_ns = now_ns
-        self._note("action", "trial on" if on else "trial off", who=who)
-        self._trial = on
+        self._note_action("trial on" if on else "trial off", now_ns, who)
         if on:
             for gate in self._gates.values():
                 for tile in gate.stand_down():
                     tile.state, tile.fate = "trial", self._fate_straight_on()
-        self._update_state()
+        self.condition.trial = on
+        self.condition.update(now_ns)
 
     def stop(self, now_ns: int) -> None:
         """Drops line-OK for good. Tiles are still sorted while the belt runs down."""
-        self._now_ns = now_ns
-        self._stopping = True
-        self._note("action", "stop")
-        self._update_state()
+        self._note_action("stop", now_ns)
+        self.condition.stopping = True
+        self.condition.update(now_ns)
 
     def close(self) -> None:
         self._clear_belt("left on belt")
 
     def raise_alarm(self, code: str, detail: str = "") -> None:
         alarm = Alarm.of(code, detail, self._now_ns)
-        if code in self.alarms or (alarm.fault and self.fault):
-            return
-        self.alarms[code] = alarm
-        self._note("alarm", code, f"{alarm.cause} {alarm.remedy}")
-        if alarm.fault:
-            self.fault = alarm
+        if self.condition.raise_alarm(alarm) and alarm.fault:
             self._sweep.stop_at(self.belt.position(self._now_ns) + FAULT_SWEEP_TILES * self._tile_mm)
-        self._update_state()
-
-    def clear_alarm(self, code: str) -> None:
-        if self.alarms.pop(code, None):
-            self._note("cleared", code)
-        self._update_state()
 
     def journal_says(self, problem: str) -> None:
         if problem:
             self.raise_alarm("journal", problem)
-        elif "journal" in self.alarms:
-            self.clear_alarm("journal")
+        else:
+            self.condition.clear_alarm("journal", self._now_ns)
 
     # Time.
 
@@ -202,12 +175,8 @@ class Controller:
             gate_due_ns = min(gate_due_ns, gate.advance(now_ns))
         if self._trigger:
             gate_due_ns = min(gate_due_ns, self._trigger.advance(now_ns))
-        if now_ns >= self._toggle_ns:
-            self._line_ok = not self._line_ok
-            self._switch("line_ok", self._line_ok)
-            self._toggle_ns = now_ns + round(self._config.signals.line_ok_ms * MS)
         self.gate_due_ns = gate_due_ns
-        self.due_ns = min(due_ns, gate_due_ns, self._settle(now_ns), self._toggle_ns)
+        self.due_ns = min(due_ns, gate_due_ns, self._settle(now_ns), self.condition.advance(now_ns))
 
     @property
     def tiles_in_flight(self) -> int:
@@ -226,10 +195,10 @@ class Controller:
         ]
         stopped = self.belt.reaches(position_mm) < now_ns - S
         speed_mm_s = 0.0 if stopped else self.belt.speed_mm_s
-        alarms = list(self.alarms.values())
+        alarms = list(self.condition.alarms.values())
         return Status(
-            self.state,
-            self._trial,
+            self.condition.state,
+            self.condition.trial,
             self._model,
             alarms,
             copy(self.counts),
@@ -238,14 +207,31 @@ class Controller:
             self._spare_ms,
         )
 
+    def _vision_came(self, model: str) -> None:
+        self._model = model
+        if self._encoder:
+            self.edges.append((self._encoder.edge_ns, self._encoder.edge_mm))
+        elif self.condition.state == "starting":
+            self._distrust_belt()  # Line-OK is about to start it.
+        self.condition.proven, self.condition.blind_ns = True, None
+        self.condition.clear_alarm("vision", self._now_ns)
+        self.condition.update(self._now_ns)
+
+    def _vision_went(self, reason: str) -> None:
+        if self.condition.blind_ns is None:
+            self.condition.blind_ns = self._now_ns
+        for tile in self._tracker.tiles:
+            if not (tile.verdict or tile.state):
+                tile.cause = tile.cause or "vision failed"
+        self.raise_alarm("vision", reason)
+
     def _watch(self, now_ns: int) -> int:
         """The two faults that show themselves only by silence."""
-        if self.fault:
+        if self.condition.fault:
             return NEVER
         silent_ns = self._encoder.silent_ns if self._encoder else NEVER
-        blind_ns = (
-            NEVER if self._blind_ns is None else self._blind_ns + round(self._config.limits.blind_s * S)
-        )
+        since_ns = self.condition.blind_ns
+        blind_ns = NEVER if since_ns is None else since_ns + round(self._config.limits.blind_s * S)
         if min(silent_ns, blind_ns) > now_ns:
             return min(silent_ns, blind_ns)
         self.raise_alarm("encoder" if silent_ns <= now_ns else "blind")
@@ -274,13 +260,13 @@ class Controller:
                 continue
             if (due_ns := self._deadline(tile)) > now_ns:
                 return due_ns
-            if self.state in ("starting", "fault"):
-                tile.cause = tile.cause or self.state
+            if self.condition.state in ("starting", "fault"):
+                tile.cause = tile.cause or self.condition.state
             elif tile.verdict is None:
                 tile.cause = tile.cause or "late"
-            tile.state = "trial" if self._trial else self.state
+            tile.state = "trial" if self.condition.trial else self.condition.state
             tile.gate = choose_gate(self.rules, None if tile.cause else tile.verdict)
-            if self._trial or not tile.gate:
+            if self.condition.trial or not tile.gate:
                 tile.fate = self._fate_straight_on()
             else:
                 self._gates[tile.gate].take(tile, "passed" if tile.gate in self._good_lanes else "diverted")
@@ -303,15 +289,19 @@ class Controller:
         self._reject_run = self._reject_run + 1 if tile.verdict.reject else 0
         if self._reject_run >= limits.rejects_in_a_row > 0:
             self.raise_alarm("rejects-in-a-row")
-        elif "rejects-in-a-row" in self.alarms:
-            self.clear_alarm("rejects-in-a-row")
+        else:
+            self.condition.clear_alarm("rejects-in-a-row", self._now_ns)
 
     def _sweep_belt(self, now_ns: int) -> int:
         # With no reject gate, what no gate takes is rejected already.
         gate = self._reject_gate or next(iter(self._gates.values()))
         while (due_ns := gate.due(place_mm := self._sweep.next_mm)) <= now_ns:
             known_mm = (tile.lead_mm for tile in self._tracker.tiles if tile.placed)
-            if self._sweep.step(gate.sweep_pitch_mm, known_mm) and self._reject_gate and not self._trial:
+            if (
+                self._sweep.step(gate.sweep_pitch_mm, known_mm)
+                and self._reject_gate
+                and not self.condition.trial
+            ):
                 gate.sweep(place_mm, now_ns)
         return due_ns
 
@@ -332,7 +322,7 @@ class Controller:
     def _record(self, tile: Tile, fate: str) -> None:
         if not tile.fate:
             tile.cause = tile.cause or fate
-        record = tile.record(self.state, fate)
+        record = tile.record(self.condition.state, fate)
         self.records.append(record)
         self.counts.tiles += 1
         self.counts.passed += record.fate == "passed"
@@ -342,7 +332,9 @@ class Controller:
     def _at_reject_gate_mm(self) -> float:
         """The place of a tile that the reject gate could still just fire for."""
         gate = self._reject_gate.settings if self._reject_gate else self._config.gates[0]
-        return self.belt.position(self._now_ns + round(gate.lead_ms * MS)) - gate.distance_mm
+        # One step further, so that the gate does not move before the belt does.
+        step_mm = self._encoder.mm_per_edge if self._encoder else 0.0
+        return self.belt.position(self._now_ns + round(gate.lead_ms * MS)) + step_mm - gate.distance_mm
 
     def _distrust_belt(self) -> None:
         """Tiles may have been moved by hand; and without an encoder, the belt may have been standing."""
@@ -353,42 +345,17 @@ class Controller:
         if self._encoder:
             self._encoder.silent_ns = NEVER
 
-    def _update_state(self) -> None:
-        state: State = "running"
-        if self.fault:
-            state = "fault"
-        elif not self._proven:
-            state = "starting"
-        elif self._trial:
-            state = "trial"
-        elif self._blind_ns is not None:
-            state = "degraded"
-        if state != self.state:
-            if self.state == "starting" and state != "fault" and not self._encoder:
-                self._distrust_belt()
-            self.state = state
-            self._note("state", state)
-        if state in ("starting", "fault") or self._stopping:
-            self._toggle_ns = NEVER
-            if self._line_ok:
-                self._line_ok = False
-                self._switch("line_ok", False)
-        elif self._toggle_ns == NEVER:
-            self._toggle_ns = self._now_ns
-        if self._alarm_on != bool(self.alarms):
-            self._alarm_on = not self._alarm_on
-            self._switch("alarm", self._alarm_on)
-
     def _switch(self, output: str, on: bool) -> None:
         self.switches.append((output, on))
 
     def _tell(self, message: ToVision) -> None:
-        if self._blind_ns is None:
+        if self.condition.blind_ns is None:
             self.to_vision.append(message)
             if self._trigger and isinstance(message, Entered):
                 self._trigger.want(message.lead_mm + self._config.belt.camera_mm)
         elif isinstance(message, Entered):
-            self._tracker.tiles[-1].cause = "vision failed" if self._proven else "starting"
+            self._tracker.tiles[-1].cause = "vision failed" if self.condition.proven else "starting"
 
-    def _note(self, kind: Any, name: str, detail: str = "", who: str = "") -> None:
-        self.records.append(EventRecord(at_ns=self._now_ns, kind=kind, name=name, detail=detail, who=who))
+    def _note_action(self, name: str, now_ns: int, who: str = "") -> None:
+        self._now_ns = now_ns
+        self.records.append(EventRecord(at_ns=now_ns, kind="action", name=name, who=who))

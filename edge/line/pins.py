@@ -14,10 +14,10 @@ from gpiozero import Factory, GPIOZeroError, InputDevice, OutputDevice
 from edge.errors import TilegateError
 from edge.line.belt import S
 from edge.line.controller import Controller
-from edge.line.kernel_encoder import KernelEncoder
 
 if TYPE_CHECKING:
     from edge.config import Config
+    from edge.line.kernel_encoder import KernelEncoder
 
 
 class Edge(NamedTuple):
@@ -47,7 +47,9 @@ class Pins:
             for name, (pin, high) in config.inputs.items() if inputs else ():
                 self._listen(name, InputDevice(pin, pull_up=not high, pin_factory=factory), high)
             if inputs and config.encoder and config.encoder.device:
-                self._encoder = KernelEncoder(config.encoder.device)
+                from edge.line import kernel_encoder  # Only Linux has it, and the simulator runs anywhere.
+
+                self._encoder = kernel_encoder.KernelEncoder(config.encoder.device)
         except GPIOZeroError as error:
             self.close()
             raise TilegateError(f"GPIO {pin} cannot serve as {name}: {error}. Choose another pin.") from error

@@ -66,7 +66,7 @@ class Plant:
     def broken(self) -> bool:
         belt = self.belt
         damaged = belt.encoder_dead or bool(belt.gates_stuck_at) or belt.eye_stuck_at is not None
-        return damaged or self._restarting or bool(self.controller and self.controller.fault)
+        return damaged or self._restarting or bool(self.controller and self.controller.condition.fault)
 
     def run(self) -> None:
         self.run_until(NEVER)
@@ -130,7 +130,7 @@ class Plant:
             record = controller.records.pop(0)
             if isinstance(record, EventRecord) and record.kind == "alarm":
                 self.summary.alarms[record.name] = self.summary.alarms.get(record.name, 0) + 1
-                if controller.alarms.get(record.name) is controller.fault is not None:
+                if controller.condition.alarms.get(record.name) is controller.condition.fault is not None:
                     self.motion.after(OPERATOR_NS, self._attend, controller)
             if self._on_record:
                 self._unsaved.append((record.at_ns // MS + self.wall_offset_ms, record))

@@ -83,7 +83,7 @@ def simulate(
             config,
             lambda tile: inspect(files[tile.number % len(files)]),
             tiles or len(files),
-            faults=FAULTS if faults else (),
+            faults=[name for name in FAULTS if faults and (config.encoder or name != "dead_encoder")],
             seed=seed,
             ready=ready,
             on_tile=tell,

@@ -11,6 +11,7 @@ import pytest
 
 from edge.daemon.pairing import AreaPairing
 from edge.daemon.supervisor import Supervisor
+from edge.line.condition import Condition
 from edge.line.controller import Controller
 from edge.line.gate import Gate
 from edge.line.pins import Pins
@@ -89,7 +90,7 @@ BREAKS = {
         test_pins.test_field_failure_13_outputs_are_left_idle_and_never_floating,
     ),
     "6: line-OK toggles on through a fault": (
-        Controller._update_state,
+        Condition.update,
         'if state in ("starting", "fault") or',
         'if state == "starting" or',
         on_the_belt("stuck_gate"),

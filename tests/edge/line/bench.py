@@ -102,7 +102,7 @@ class Bench:
 
     @property
     def fault(self):
-        return self.controller.fault and self.controller.fault.code
+        return self.controller.condition.fault and self.controller.condition.fault.code
 
     @property
     def tiles(self):

@@ -77,7 +77,7 @@ def test_a_gate_for_good_tiles_never_moves_for_any_other():
 def test_line_ok_is_off_while_starting_and_toggles_on_an_idle_belt():
     bench = Bench(cold=True)
     bench.until(1000)
-    assert (bench.controller.state, bench.toggles(-1)) == ("starting", 0)
+    assert (bench.controller.condition.state, bench.toggles(-1)) == ("starting", 0)
     bench.watching = True
     bench.hear(Ready("model"))
     bench.until(1999)
@@ -115,7 +115,7 @@ def test_field_failure_5_tiles_are_rejected_while_the_camera_restarts():
     bench.tile(0, GOOD)
     bench.hear(Failed("The camera timed out."))
     bench.tile(200)
-    assert bench.controller.state == "degraded"
+    assert bench.controller.condition.state == "degraded"
     bench.hear(Ready("model"))
     bench.tile(400, GOOD)
     bench.until(1500)
@@ -143,7 +143,7 @@ def test_a_camera_that_stays_away_faults_even_an_idle_line_and_the_gate_comes_to
     assert (bench.fault, bench.toggles(2000)) == ("blind", 0)
     assert bench.pulses()[-1][1] < 2800
     bench.acknowledge()
-    assert bench.controller.state == "starting"
+    assert bench.controller.condition.state == "starting"
 
 
 def test_too_many_uninspected_tiles_stop_line_ok_until_acknowledged():
@@ -157,7 +157,11 @@ def test_too_many_uninspected_tiles_stop_line_ok_until_acknowledged():
     assert (bench.tiles[-1].cause, bench.tiles[-1].fate) == ("fault", "diverted")
     bench.acknowledge()
     bench.until(3500)
-    assert (bench.controller.state, bench.controller.alarms, bench.toggles(2999)) == ("running", {}, 6)
+    assert (bench.controller.condition.state, bench.controller.condition.alarms, bench.toggles(2999)) == (
+        "running",
+        {},
+        6,
+    )
 
 
 def test_a_fault_keeps_its_first_cause():
@@ -190,10 +194,10 @@ def test_a_full_disk_raises_the_alarm_and_sorting_goes_on():
     bench.controller.journal_says("The disk is full.")
     bench.tile(0, GOOD)
     bench.until(1000)
-    assert "disk is full" in bench.controller.alarms["journal"].cause
+    assert "disk is full" in bench.controller.condition.alarms["journal"].cause
     assert (bench.tiles[0].fate, bench.toggles(0)) == ("passed", 10)
     bench.controller.journal_says("")
-    assert not bench.controller.alarms
+    assert not bench.controller.condition.alarms
 
 
 def test_in_a_trial_tiles_are_judged_and_no_gate_moves():
@@ -202,7 +206,7 @@ def test_in_a_trial_tiles_are_judged_and_no_gate_moves():
     bench.tile(0, BAD)
     bench.watching = False
     bench.until(2000)
-    assert (bench.pulses(), bench.controller.state, bench.toggles(0)) == ([], "trial", 20)
+    assert (bench.pulses(), bench.controller.condition.state, bench.toggles(0)) == ([], "trial", 20)
     assert [(tile.state, tile.gate, tile.fate) for tile in bench.tiles] == [("trial", "reject", "passed")]
 
 
@@ -301,3 +305,18 @@ def test_the_trigger_fires_for_each_tile_and_often_enough_between_to_check_the_e
     assert {157, 281, 440} <= set(times)
     assert min(steps) >= 10
     assert max(steps) <= 50
+
+
+def test_with_an_encoder_no_gate_moves_at_start_until_the_belt_does():
+    bench = Bench(gate(hold_mm=80, max_on_ms=500, lead_ms=20), cold=True, encoder=ENCODER)
+    bench.ms_per_edge = 0
+    bench.until(3000)
+    assert (bench.pulses(), bench.fault) == ([], None)
+
+
+def test_a_vision_process_that_fails_in_a_new_way_says_so():
+    bench = Bench()
+    for reason in ("It died.", "The model is damaged.", "The model is damaged."):
+        bench.hear(Failed(reason))
+    assert bench.events("alarm") == ["vision"] * 2
+    assert "damaged" in bench.controller.condition.alarms["vision"].cause

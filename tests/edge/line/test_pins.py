@@ -127,7 +127,7 @@ def test_field_failure_14_the_kernel_can_decode_the_encoder(tmp_path, monkeypatc
         for microseconds, steps in enumerate([1, 1, -1, 1, 1]):
             kernel.write(struct.pack("llHHi" * 2, 7, microseconds, 2, 0, steps, 7, microseconds, 0, 0, 0))
         pins.serve(controller, 7 * S + 5000)
-        assert (controller.belt.position(7 * S + 4000), controller.fault) == (0.75, None)
+        assert (controller.belt.position(7 * S + 4000), controller.condition.fault) == (0.75, None)
         kernel.write(struct.pack("llHHi", 7, 9, 0, 3, 0))
         pins.serve(controller, 7 * S + 9000)
-        assert "dropped" in controller.fault.cause
+        assert "dropped" in controller.condition.fault.cause

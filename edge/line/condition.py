@@ -1,0 +1,81 @@
+"""The line's five states and its alarms, and the two outputs that show them."""
+
+from collections.abc import Callable
+
+from edge.journal.records import EventRecord, Record
+from edge.line.alarms import Alarm
+from edge.line.belt import NEVER
+from edge.line.status import State
+
+
+class Condition:
+    """Set its flags, then call `update`."""
+
+    def __init__(
+        self,
+        toggle_ns: int,
+        switch: Callable[[str, bool], None],
+        record: Callable[[Record], None],
+        now_ns: int,
+    ) -> None:
+        self.state: State = "starting"
+        self.alarms: dict[str, Alarm] = {}
+        self.fault: Alarm | None = None
+        self.proven = self.trial = self.stopping = False
+        self.blind_ns: int | None = now_ns
+        """Since when there has been no working vision process."""
+        self._interval_ns, self._switch, self._record = toggle_ns, switch, record
+        self._line_ok = self._alarm_on = False
+        self._toggle_ns = NEVER
+        detail = "Any tile that was left on the belt is swept into the reject lane."
+        record(EventRecord(at_ns=now_ns, kind="state", name="starting", detail=detail))
+
+    def raise_alarm(self, alarm: Alarm) -> bool:
+        """Whether it is news. A fault keeps its first cause."""
+        known = self.alarms.get(alarm.code)
+        if (alarm.fault and self.fault) or (known and known.cause == alarm.cause):
+            return False
+        self.alarms[alarm.code] = alarm
+        self.fault = alarm if alarm.fault else self.fault
+        detail = f"{alarm.cause} {alarm.remedy}"
+        self._record(EventRecord(at_ns=alarm.at_ns, kind="alarm", name=alarm.code, detail=detail))
+        self.update(alarm.at_ns)
+        return True
+
+    def clear_alarm(self, code: str, now_ns: int) -> None:
+        if alarm := self.alarms.pop(code, None):
+            self.fault = None if alarm.fault else self.fault
+            self._record(EventRecord(at_ns=now_ns, kind="cleared", name=code))
+            self.update(now_ns)
+
+    def update(self, now_ns: int) -> None:
+        state: State = "running"
+        if self.fault:
+            state = "fault"
+        elif not self.proven:
+            state = "starting"
+        elif self.trial:
+            state = "trial"
+        elif self.blind_ns is not None:
+            state = "degraded"
+        if state != self.state:
+            self.state = state
+            self._record(EventRecord(at_ns=now_ns, kind="state", name=state))
+        if state in ("starting", "fault") or self.stopping:
+            self._toggle_ns = NEVER
+            if self._line_ok:
+                self._line_ok = False
+                self._switch("line_ok", False)
+        elif self._toggle_ns == NEVER:
+            self._toggle_ns = now_ns
+        if self._alarm_on != bool(self.alarms):
+            self._alarm_on = not self._alarm_on
+            self._switch("alarm", self._alarm_on)
+
+    def advance(self, now_ns: int) -> int:
+        """Toggles line-OK, and returns when it is next due."""
+        if now_ns >= self._toggle_ns:
+            self._line_ok = not self._line_ok
+            self._switch("line_ok", self._line_ok)
+            self._toggle_ns = now_ns + self._interval_ns
+        return self._toggle_ns
