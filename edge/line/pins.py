@@ -58,8 +58,13 @@ class Pins:
             raise
 
     @property
+    def levels(self) -> dict[str, bool]:
+        """Whether each input is active now."""
+        return {name: bool(device.is_active) for name, device in self._inputs.items()}
+
+    @property
     def eye_blocked(self) -> bool:
-        return "photo_eye" in self._inputs and bool(self._inputs["photo_eye"].is_active)
+        return self.levels.get("photo_eye", False)
 
     @property
     def descriptors(self) -> list[int]:
