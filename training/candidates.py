@@ -14,7 +14,7 @@ from training.prices import overhead_ms, price_features
 from training.selector import Prices
 
 CELL_VARIANCE_FLOOR = 0.003
-COLUMN_CHARGE = 0.25
+COLUMN_CHARGE = 0.5
 """Each feature also pays this share of an average one's price: a free column would be taken for its noise."""
 
 
@@ -29,7 +29,8 @@ class Candidates:
     prices: Prices | None = None
     """In milliseconds. A table's columns have none."""
     overhead_ms: float = 0.0
-    megapixels: float = 0.0
+    pixel_values: int = 0
+    """In a typical picture: one for each grey pixel, three for a colour one."""
 
     def table(self, good: np.ndarray) -> np.ndarray:
         """Every column for every row. Only the rows marked `good` are learnt from."""
@@ -86,7 +87,7 @@ def from_surveys(surveys: Sequence[Survey]) -> Candidates:
         np.array([names.index(name) for name in SENTINELS if name in names]),
         price_features(names, typical.tile_shape),
         overhead_ms(typical.picture_shape, typical.tile_shape),
-        prod(typical.picture_shape[:2]) / 1e6,
+        prod(typical.picture_shape[:2]) * (3 if colour else 1),
     )
 
 

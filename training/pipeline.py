@@ -27,6 +27,9 @@ from training.study import Decision, HeldOut, Problem, Rung
 
 STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
+# What the selected features may add to a tile's time, unless the user names a budget.
+DEFAULT_MS_A_VALUE = 4.5e-6
+DEFAULT_MS_RANGE = (0.3, 3.5)
 GOLDEN_SIDE = 384
 INT8_AUROC_LOSS = 0.01
 INT8_SCORE_ERROR = 0.03
@@ -142,7 +145,8 @@ def _budget(candidates: Candidates, options: Options) -> float:
             raise TilegateError("--budget-ms prices picture features, and a table has none. Leave it out.")
         columns = len(candidates.names)
         return max(columns // 3, min(columns, 6))
-    return options.budget_ms or candidates.cost(np.zeros(0, int)) + 0.3 + 1.5 * candidates.megapixels
+    allowance = np.clip(DEFAULT_MS_A_VALUE * candidates.pixel_values, *DEFAULT_MS_RANGE)
+    return options.budget_ms or candidates.cost(np.zeros(0, int)) + float(allowance)
 
 
 def _nothing_fits(candidates: Candidates, options: Options) -> TilegateError:

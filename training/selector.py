@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from training.svm import solve_svm
 
-BLIND = 0
 LEAST_PENALTY = 1e-3
 """Keeps a programme bounded once the count of a feature has levelled off."""
 
@@ -74,8 +73,7 @@ class ConcaveSelector(SelectorMixin, BaseEstimator):
 
         weights, offsets = np.zeros((len(signs), columns)), np.zeros(len(signs))
         # The first programme is the plain 1-norm SVM, so that a dear map gets to show its worth.
-        tangent = needs.T @ (steps * self.alpha)
-        tangent = tangent**BLIND * tangent.mean() ** (1 - BLIND)
+        tangent = np.full(columns, (needs.T @ steps).mean() * self.alpha)
         self.objective_: list[float] = []
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             before = weights.copy()

@@ -21,10 +21,10 @@ from training.network import class_weights, fit_network
 from training.selector import ConcaveSelector, Prices
 
 FOLDS = 5
-TRADE_OFFS = tuple(odds / (1 + odds) for odds in 2.8 * 0.75 ** np.arange(20))
-DECAYS = (30.0, 8.0, 2.0, 0.3)
-SELECTOR_ROUNDS = 4
-MOST_FEATURES = 80
+TRADE_OFFS = tuple(odds / (1 + odds) for odds in 1.6 * 0.75 ** np.arange(17))
+DECAYS = (100.0, 30.0, 6.0, 0.5)
+SELECTOR_ROUNDS = 3
+MOST_FEATURES = 200
 
 
 @dataclass(frozen=True)

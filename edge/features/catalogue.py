@@ -182,6 +182,13 @@ class _Scale(NamedTuple):
         for way, slope in zip(AXES, slopes, strict=True):
             self.look(f"long_edge_{way}", f"long {_LYING[way]} edges", k.long_edge, slope, way)
         self.look("off_grain", "breaks in the grain", k.off_grain, *slopes, "grain_angle")
+        smooth = self.step("smooth", k.smooth, logs)
+        self.look(
+            "dark_crossing", "dark marks that cross the grain", k.valley, smooth, "along_grain", reach=1
+        )
+        self.look(
+            "light_crossing", "light marks that cross the grain", k.ridge, smooth, "along_grain", reach=1
+        )
 
     def texture_steps(self) -> None:
         for way, other in (("x", "y"), ("y", "x")):
@@ -219,7 +226,8 @@ class _Scale(NamedTuple):
             ("off_grain", "breaks in the grain"),
             ("dark_x", "upright dark lines"),
             ("dark_y", "level dark lines"),
-            ("light_grain", "light lines across the grain"),
+            ("dark_crossing", "dark marks that cross the grain"),
+            ("light_crossing", "light marks that cross the grain"),
             ("wide_pit", "dark spots"),
         ):
             dense = self.look(f"dense_{name}", f"clusters of {words}", k.soften, self.of(name))
@@ -282,6 +290,8 @@ def _build() -> None:
     for scale in (full, half, quarter, small):
         scale.specks_and_hairlines()
     _step("grain_angle", k.grain_angle, quarter.of("contrast"))
+    _step("along_grain", k.along, "grain_angle")
+    _offer("grain_slant", Feature("How steeply the grain runs", "quarter"), s.magnitude, "grain_angle")
     for scale in (half, quarter, small):
         scale.spots_and_outlines()
     for scale in (full, half, quarter):

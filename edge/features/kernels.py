@@ -82,6 +82,15 @@ def grain_angle(padded: np.ndarray) -> float:
     return atan2(-2 * xy, yy - xx) / 2
 
 
+def along(angle: float) -> Direction:
+    """A step of about four pixels."""
+    return round(4 * cos(angle)), round(4 * sin(angle))
+
+
+def smooth(padded: np.ndarray) -> np.ndarray:
+    return cv2.blur(padded, (3, 3))
+
+
 def slope(padded: np.ndarray, direction: Direction) -> np.ndarray:
     """Signed, in 16 bits, along an axis."""
     return cv2.Sobel(_at(padded), cv2.CV_16S, *direction)

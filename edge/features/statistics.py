@@ -70,6 +70,10 @@ def difference(first: float, second: float) -> float:
     return first - second
 
 
+def magnitude(value: float) -> float:
+    return abs(value)
+
+
 def _gridded(found: np.ndarray) -> np.ndarray:
     height, width = found.shape
     if height >= GRID and width >= GRID:
