@@ -20,7 +20,7 @@ from edge import Inspector
 from edge.daemon.control import Acknowledge, ask
 from edge.line.belt import S
 from edge.sim.tiles import draw_tile, on_belt, write_tiles
-from tests.edge.daemon.running import EYE, Running, write_line
+from tests.edge.daemon.running import EYE, Running, wait_for, write_line
 
 FRAME = (1456, 1088)
 TILE = (900, 900)
@@ -62,8 +62,11 @@ def line(
     with tempfile.TemporaryDirectory() as folder:
         began_s = time.monotonic()
         with Running(write_line(Path(folder), model, pictures, rest, changes)) as daemon:
-            daemon.wait_for_state("running")
+            status = wait_for(lambda: (status := daemon.status()) and status.model and status)
             daemon.ready_s = time.monotonic() - began_s
+            if status.state == "fault":
+                print("The first sweep was late at this speed; acknowledged.")
+                ask(daemon.config.runtime_folder, Acknowledge())
             time.sleep(2 + gate_mm / speed_mm_s)
             yield daemon
 
@@ -77,13 +80,15 @@ def measure(daemon: Running, seconds: float) -> str:
     before, used = daemon.status().counts, {name: cpu_s(process) for name, process in processes.items()}
     time.sleep(seconds)
     status = daemon.status()
+    if status.state != "running":
+        raise SystemExit(f"The line did not keep running:\n{daemon.output}")
     missed = status.counts.uninspected - before.uninspected
     inspected = status.counts.tiles - before.tiles - missed
     shares = ", ".join(f"{name} {(cpu_s(p) - used[name]) / seconds:.1%}" for name, p in processes.items())
     memory = sum(process.memory_full_info().pss for process in processes.values()) / 1e6
     return (
         f"{inspected / seconds:.1f} tiles/s inspected, {status.counts.passed - before.passed} passed, "
-        f"{missed} uninspected; of a core: {shares}; PSS {memory:.0f} MB; state {status.state}"
+        f"{missed} uninspected; of a core: {shares}; PSS {memory:.0f} MB"
     )
 
 

@@ -44,6 +44,12 @@ def test_with_all_faults_at_once_no_tile_goes_astray(name):
     assert set(summary.injected) == set(FAULTS)
 
 
+def test_a_belt_that_keeps_its_speed_needs_no_encoder():
+    faults = [name for name in FAULTS if name not in ("belt_stop", "speed_change", "dead_encoder")]
+    summary = run_slice(replace(STANDARD_LINE, encoder=None), 1200, seed=3, faults=faults, rate=0.008)
+    assert (summary.misrouted, summary.passed_unproven, set(summary.injected)) == (0, 0, set(faults))
+
+
 def test_the_same_seed_gives_the_same_run():
     first, again, other = (run_slice(STANDARD_LINE, 150, seed, rate=0.02) for seed in (5, 5, 6))
     assert first == again != other
