@@ -75,6 +75,11 @@ class Inspector:
                 raise TilegateError(f"Give a finite number for each of: {', '.join(self.manifest.features)}.")
             return self._decide(row, start)
 
+    def log_odds(self, row: np.ndarray) -> float:
+        """Of a reject, for float32 feature values. Unlike the score, it does not flatten at the ends."""
+        logits, failing = np.array(self._logits(row)), np.array(self._failing)
+        return float(np.logaddexp.reduce(logits[failing]) - np.logaddexp.reduce(logits[~failing]))
+
     def describe(self, feature: str) -> str:
         """A feature in plain words."""
         return FEATURES[feature].words if self._plan else feature
@@ -91,9 +96,12 @@ class Inspector:
             return self._unseen(f"the picture is under {SMALLEST_SIDE} pixels across", start)
         return self._decide(np.array(self._require_pictures()(tile), np.float32), start)
 
+    def _logits(self, row: np.ndarray) -> list[float]:
+        return self._network.logits(self._normalise(row[: self.manifest.inputs]))
+
     def _decide(self, row: np.ndarray, start: float) -> Verdict:
         manifest = self.manifest
-        logits = self._network.logits(self._normalise(row[: manifest.inputs]))
+        logits = self._logits(row)
         top = max(logits)
         odds = [math.exp(logit - top) for logit in logits]
         score = sum(odd for odd, fails in zip(odds, self._failing, strict=True) if fails) / sum(odds)
