@@ -30,6 +30,10 @@ class Step(NamedTuple):
     good: int
     matching: int
 
+    @property
+    def rejected_share(self) -> float:
+        return 1 - self.good / self.inspected if self.inspected else 0.0
+
 
 class Review(NamedTuple):
     label: str
@@ -120,3 +124,9 @@ def reviewed_labels(reader: Reader, recipe: str) -> Counter[str]:
 def latest_events(reader: Reader, kind: str, before: int, most: int) -> list[Event]:
     query = f"SELECT {', '.join(Event._fields)} FROM events WHERE id < ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?"
     return list(map(Event._make, reader.rows(query, [before, kind, most])))
+
+
+def alarms_and_changes(reader: Reader, stretch: Stretch, most: int) -> list[Event]:
+    query = f"""SELECT {", ".join(Event._fields)} FROM events WHERE at_ms >= ? AND at_ms < ?
+        AND kind IN ('alarm', 'action', 'journal') AND name != 'review' ORDER BY at_ms, id LIMIT ?"""
+    return list(map(Event._make, reader.rows(query, [*stretch, most])))

@@ -2,13 +2,14 @@
 
 import math
 import tempfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from edge.errors import TilegateError
 from edge.journal.reader import Reader, Tile
 from edge.journal.shelf import TILE_SUFFIX
 from edge.model.inspector import Inspector
+from edge.model.threshold import with_threshold
 from edge.model.verdict import Verdict
 from edge.pictures import read_picture
 
@@ -23,7 +24,8 @@ class Rejudge:
     def __init__(self, reader: Reader, other: Inspector | None) -> None:
         self._reader = reader
         self._other = other
-        self._recorded_model = lru_cache(4)(self._load)
+        self._recorded_model = lru_cache(4)(partial(recorded_model, reader))
+        self._with_threshold = lru_cache(4)(with_threshold)
         self._places = lru_cache(4)(self._find_places)
 
     def __call__(self, tile: Tile) -> tuple[Verdict, bool]:
@@ -35,6 +37,8 @@ class Rejudge:
         inspector = self._other or self._recorded_model(tile.model)
         if not inspector:
             raise CannotJudge(f"the journal has no usable copy of model {tile.model}; name one with --model")
+        if not self._other:
+            inspector = self._with_threshold(inspector, tile.threshold)
         try:
             return self._from_picture(inspector, tile), True
         except CannotJudge as why:
@@ -72,13 +76,14 @@ class Rejudge:
                 return None
         return [names.index(name) for name in wanted.features]
 
-    def _load(self, model: str) -> Inspector | None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "recorded.tilegate")
-            path.write_bytes(self._reader.bundle(model) or b"")
-            try:
-                inspector = Inspector(path)
-            except TilegateError:
-                return None
-        # The file may have been replaced between its loading and the journal's copying.
-        return inspector if inspector.model_id == model else None
+
+def recorded_model(reader: Reader, model: str) -> Inspector | None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "recorded.tilegate")
+        path.write_bytes(reader.bundle(model) or b"")
+        try:
+            inspector = Inspector(path)
+        except TilegateError:
+            return None
+    # The file may have been replaced between its loading and the journal's copying.
+    return inspector if inspector.model_id == model else None
