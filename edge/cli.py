@@ -1,6 +1,7 @@
 """The `tilegate` command: finds the subcommand, and loads only that one."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -27,10 +28,14 @@ COMMANDS = {
     "calibrate": ("edge.commands.calibrate", "measure the light, the lens, the scale and the belt"),
     "capture": ("edge.commands.capture", "collect training pictures from the line"),
     "deploy": ("deploy.command", "install on a Raspberry Pi, and push models to it"),
+    "doctor": ("deploy.commands.doctor", "check the device, its wiring and its model"),
 }
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="tilegate", description="Inspect tiles and sort them on a belt.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -8,12 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
-from edge.features.statistics import GRID
 from training.extract import PLAIN_FEATURES, Survey
 from training.prices import overhead_ms, price_features
+from training.references import fit_reference
 from training.selector import Prices
 
-CELL_VARIANCE_FLOOR = 0.003
 COLUMN_CHARGE = 0.5
 """Each feature also pays this share of an average one's price: a free column would be taken for its noise."""
 
@@ -31,13 +30,21 @@ class Candidates:
     overhead_ms: float = 0.0
     pixel_values: int = 0
     """In a typical picture: one for each grey pixel, three for a colour one."""
+    faces: np.ndarray | None = None
+    turned: np.ndarray | None = None
+    """As in `repeats.Likeness`."""
+
+    def _usual(self, cells: np.ndarray, good: np.ndarray) -> np.ndarray:
+        if self.faces is None or self.turned is None:
+            return fit_reference(cells[good])
+        return fit_reference(np.where(self.turned[:, None], cells[:, ::-1], cells)[good], self.faces[good])
 
     def table(self, good: np.ndarray) -> np.ndarray:
         """Every column for every row. Only the rows marked `good` are learnt from."""
         if self.cells is None:
             return self.plain
         compared = zip(self.names[self.plain.shape[1] :], self.cells.transpose(1, 0, 2), strict=True)
-        learnt = [STEPS[name].kernel(cells, _usual(cells[good])) for name, cells in compared]
+        learnt = [STEPS[name].kernel(cells, self._usual(cells, good)) for name, cells in compared]
         return np.column_stack([self.plain, *learnt])
 
     def floors(self, table: np.ndarray, good: np.ndarray) -> np.ndarray:
@@ -50,7 +57,7 @@ class Candidates:
         if self.cells is None:
             return {}
         first = self.plain.shape[1]
-        return {self.names[c]: _usual(self.cells[good, c - first]) for c in columns if c >= first}
+        return {self.names[c]: self._usual(self.cells[:, c - first], good) for c in columns if c >= first}
 
     def watched(self, selected: np.ndarray) -> np.ndarray:
         """The selected columns, then the sentinels that are not among them."""
@@ -59,6 +66,10 @@ class Candidates:
     def cost(self, selected: np.ndarray) -> float:
         """Milliseconds from pixels to verdict; for a table, the number of columns."""
         return self.overhead_ms + self.prices.of(self.watched(selected)) if self.prices else len(selected)
+
+    @property
+    def least_cost(self) -> float:
+        return self.cost(np.zeros(0, int))
 
     def charges(self) -> Prices | None:
         """What selection pays. The sentinels' steps are computed anyway, so they are free."""
@@ -71,7 +82,7 @@ class Candidates:
         return Prices(np.r_[steps, own], sparse.vstack([needs, sparse.eye_array(columns)], format="csc"))
 
 
-def from_surveys(surveys: Sequence[Survey]) -> Candidates:
+def from_surveys(surveys: Sequence[Survey], faces: np.ndarray | None, turned: np.ndarray) -> Candidates:
     colour = any(survey.colour for survey in surveys)
     plain = [column for column, name in enumerate(PLAIN_FEATURES) if colour or not FEATURES[name].colour]
     learnt = [column for column, name in enumerate(REFERENCES) if colour or not FEATURES[name].colour]
@@ -88,16 +99,6 @@ def from_surveys(surveys: Sequence[Survey]) -> Candidates:
         price_features(names, typical.tile_shape),
         overhead_ms(typical.picture_shape, typical.tile_shape),
         prod(typical.picture_shape[:2]) * (3 if colour else 1),
+        faces,
+        turned,
     )
-
-
-def _usual(cells: np.ndarray) -> np.ndarray:
-    """Each cell's mean and inverse deviation, pooled with its mirror images: a tile may lie either way round."""
-
-    def mirrored(values: np.ndarray) -> np.ndarray:
-        grid = values.reshape(GRID, GRID)
-        return ((grid + grid[::-1] + grid[:, ::-1] + grid[::-1, ::-1]) / 4).ravel()
-
-    mean = mirrored(cells.mean(axis=0))
-    variance = mirrored(np.square(cells - mean).mean(axis=0))
-    return np.array([mean, (variance + CELL_VARIANCE_FLOOR) ** -0.5], np.float32)

@@ -13,6 +13,17 @@ from training.study import Problem
 
 FEW_TILES = 10
 TELLING_AUROC = 0.7
+NO_REAL_DEFECT = (
+    "No real defect was tested. The model learnt from good tiles and synthetic defects drawn on them, so the "
+    "AUROC and the escapes describe those drawings; only the false rejects describe real tiles."
+)
+
+
+def repeating_faces(faces: np.ndarray) -> list[str]:
+    return [
+        f"The good tiles show {faces.max() + 1} repeating faces, and each tile is compared with its own. If they "
+        "are really that many tiles photographed again and again, the estimate is too high: give a `group` column."
+    ]
 
 
 def too_few_tiles(classes: Sequence[str], labels: np.ndarray, groups: np.ndarray) -> list[str]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from edge.tables import spelling_key
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
 MAX_CLASSES = 50
 MASK_FOLDERS = ("ground_truth", "masks")
+
+
+class Source(NamedTuple):
+    file: str
+    mark_seed: int
+    """0 for the photo as it is; otherwise the seed of a defect to draw on it."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,31 @@ class Dataset:
     camera: dict[str, Any] | None = None
     unlabelled: int = 0
     """Pictures that lie beside the class folders, in none of them."""
+    marks: list[int] = field(default_factory=list)
+    """Each row's `Source.mark_seed`. Empty when no defect is drawn."""
 
     @property
     def classes(self) -> list[str]:
         return sorted(set(self.labels))
+
+    @property
+    def sources(self) -> list[Source]:
+        return [Source(name, self.mark_of(row)) for row, name in enumerate(self.names)]
+
+    def mark_of(self, row: int) -> int:
+        return self.marks[row] if self.marks else 0
+
+    def sample(self, most: int, seed: int) -> np.ndarray:
+        """At most so many rows, in order. Only the largest classes are thinned, and drawn defects keep their photos."""
+        codes = np.unique(self.labels, return_inverse=True)[1]
+        order = np.random.default_rng(seed).permutation(len(codes))
+        place_in_class = np.zeros(len(codes), int)
+        for code in np.unique(codes):
+            members = order[codes[order] == code]
+            place_in_class[members] = np.arange(len(members))
+        drawn_on = {name for name, seed in self.sources if seed}
+        place_in_class[[name in drawn_on for name in self.names]] = -1
+        return np.sort(np.argsort(place_in_class, kind="stable")[:most])
 
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
         return replace(
@@ -46,6 +73,7 @@ class Dataset:
             labels=[self.labels[row] for row in rows],
             groups=self.groups and [self.groups[row] for row in rows],
             table=None if self.table is None else self.table[rows],
+            marks=self.marks and [self.marks[row] for row in rows],
         )
 
 

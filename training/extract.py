@@ -1,10 +1,10 @@
 """Measures many pictures in parallel, with the device's own code."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -16,14 +16,25 @@ from edge.features.plan import Plan
 from edge.pictures import read_picture
 from edge.progress import progress
 from edge.vision.locate import locate
-from training.repeats import fingerprint
+from training.dataset import Dataset, Source
+from training.marks import mark
+from training.repeats import Fingerprint, fingerprint
 
 BATCH = 8
-WORTH_A_PROCESS = 100
-"""Fewer pictures are done before a second process has started."""
+BYTES_A_PROCESS = 2**24
+"""Fewer bytes of pixels are done before a second process has started."""
 
 PLAIN_FEATURES = tuple(name for name in FEATURES if name not in REFERENCES)
 """Those that need nothing learnt from other tiles."""
+
+T = TypeVar("T")
+
+
+class Reading(NamedTuple):
+    picture: np.ndarray
+    tile: np.ndarray
+    problem: str
+    """Why there is no usable tile, if so."""
 
 
 class Survey(NamedTuple):
@@ -32,38 +43,49 @@ class Survey(NamedTuple):
     plain: np.ndarray
     cells: np.ndarray
     """For each of `REFERENCES`, the cells that it compares."""
-    fingerprint: np.ndarray
+    fingerprint: Fingerprint
     digest: bytes
     picture_shape: tuple[int, ...]
     tile_shape: tuple[int, ...]
     colour: bool
 
 
-def read_tile(file: str) -> tuple[np.ndarray, np.ndarray, str]:
-    """The picture, the tile in it, and why there is no usable tile, if so."""
+def read_tile(file: str, mark_seed: int = 0) -> Reading:
     picture = read_picture(Path(file))
     located = locate(picture)
-    too_small = min(located.tile.shape[:2]) < kernels.SMALLEST_SIDE
-    return picture, located.tile, located.problem or ("the picture is too small" if too_small else "")
+    if located.problem or min(located.tile.shape[:2]) < kernels.SMALLEST_SIDE:
+        return Reading(picture, located.tile, located.problem or "the picture is too small")
+    return Reading(picture, mark(located.tile, mark_seed) if mark_seed else located.tile, "")
 
 
-def survey(files: Sequence[str]) -> Iterator[Survey | str]:
+def survey(dataset: Dataset) -> list[Survey | str]:
     """The whole catalogue on each picture, or the reason why it cannot be used."""
-    return _in_parallel(_survey_batch, files, "Measuring the catalogue")
+    return _in_parallel(_survey_batch, dataset.sources, "Measuring the catalogue")
 
 
 def measure(
-    files: Sequence[str], features: Sequence[str], references: Mapping[str, Any]
-) -> Iterator[np.ndarray | str]:
+    dataset: Dataset, features: Sequence[str], references: Mapping[str, Any]
+) -> list[np.ndarray | str]:
     """Only the given features, as the device computes them."""
-    return _in_parallel(_measure_batch, files, "Measuring the selection", features, references)
+    return _in_parallel(_measure_batch, dataset.sources, "Measuring the selection", features, references)
 
 
-def _in_parallel(work: Any, files: Sequence[str], doing: str, *shared: Any) -> Iterator[Any]:
-    processes = min(cpu_count(), 1 + len(files) // WORTH_A_PROCESS)
-    batches = (delayed(work)(files[start : start + BATCH], *shared) for start in range(0, len(files), BATCH))
-    results = Parallel(processes, return_as="generator")(batches)
-    return iter(progress((result for batch in results for result in batch), doing, len(files)))
+def usable(dataset: Dataset, results: Sequence[T | str]) -> tuple[Dataset, list[T], dict[str, str]]:
+    """The rows that gave a result, those results, and the other rows' problems."""
+    problems = {
+        name: result for name, result in zip(dataset.names, results, strict=True) if isinstance(result, str)
+    }
+    kept = dataset.take([row for row, result in enumerate(results) if not isinstance(result, str)])
+    return kept, [result for result in results if not isinstance(result, str)], problems
+
+
+def _in_parallel(work: Callable[..., list[T]], sources: list[Source], doing: str, *shared: Any) -> list[T]:
+    size = read_picture(Path(sources[0].file)).size * len(sources)
+    batches = (
+        delayed(work)(sources[start : start + BATCH], *shared) for start in range(0, len(sources), BATCH)
+    )
+    results = Parallel(min(cpu_count(), 1 + size // BYTES_A_PROCESS), return_as="generator")(batches)
+    return list(progress((result for batch in results for result in batch), doing, len(sources)))
 
 
 @lru_cache(1)
@@ -72,17 +94,18 @@ def _whole_catalogue() -> Plan:
     return Plan([*PLAIN_FEATURES, *REFERENCES.values()])
 
 
-def _survey_batch(files: Sequence[str]) -> list[Survey | str]:
-    return [problem or _survey(picture, tile) for picture, tile, problem in map(read_tile, files)]
+def _survey_batch(sources: list[Source]) -> list[Survey | str]:
+    return [reading.problem or _survey(reading) for reading in (read_tile(*source) for source in sources)]
 
 
-def _survey(picture: np.ndarray, tile: np.ndarray) -> Survey:
+def _survey(reading: Reading) -> Survey:
+    picture, tile, _ = reading
     values = _whole_catalogue()(tile)
     return Survey(
         np.array(values[: len(PLAIN_FEATURES)], np.float32),
         np.array(values[len(PLAIN_FEATURES) :], np.float32),
         fingerprint(tile),
-        hashlib.sha1(np.ascontiguousarray(picture), usedforsecurity=False).digest(),
+        hashlib.sha1(np.ascontiguousarray(kernels.grey(picture)), usedforsecurity=False).digest(),
         picture.shape,
         tile.shape,
         tile.ndim == 3 and bool(np.ptp(kernels.sample(tile), axis=2).any()),
@@ -90,7 +113,8 @@ def _survey(picture: np.ndarray, tile: np.ndarray) -> Survey:
 
 
 def _measure_batch(
-    files: Sequence[str], features: Sequence[str], references: Mapping[str, Any]
+    sources: list[Source], features: Sequence[str], references: Mapping[str, Any]
 ) -> list[np.ndarray | str]:
     plan = Plan(features, references)
-    return [problem or np.array(plan(tile), np.float32) for _, tile, problem in map(read_tile, files)]
+    readings = (read_tile(*source) for source in sources)
+    return [reading.problem or np.array(plan(reading.tile), np.float32) for reading in readings]

@@ -35,7 +35,14 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
     return weights / weights.mean()
 
 
-def fit_network(table: np.ndarray, labels: np.ndarray, classes: int, decay: float, seed: int) -> Network:
+def fit_network(
+    table: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    decay: float,
+    seed: int,
+    weights: np.ndarray | None = None,
+) -> Network:
     """`labels` run from 0 to `classes` - 1, and a fold may lack some."""
     # Centred and scaled as a whole, so that `decay` means the same after any normalisation.
     centre, spread = table.mean(axis=0), float(table.std(axis=0).mean()) or 1.0
@@ -43,13 +50,17 @@ def fit_network(table: np.ndarray, labels: np.ndarray, classes: int, decay: floa
         (HIDDEN_UNITS,), alpha=decay, solver="lbfgs", max_iter=ITERATIONS, random_state=seed
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted.fit((table - centre) / spread, labels, sample_weight=class_weights(labels))
+        fitted.fit(
+            (table - centre) / spread,
+            labels,
+            sample_weight=class_weights(labels) if weights is None else weights,
+        )
     first = fitted.coefs_[0] / spread
     second, bias = fitted.coefs_[1], fitted.intercepts_[1]
     if len(fitted.classes_) == 2:
         # scikit-learn gives two classes one logistic output.
         second, bias = second * [-0.5, 0.5], bias * [-0.5, 0.5]
-    weights, biases = np.zeros((HIDDEN_UNITS, classes)), np.full(classes, ABSENT_LOGIT)
-    weights[:, fitted.classes_], biases[fitted.classes_] = second, bias
-    layers = (first, fitted.intercepts_[0] - centre @ first, weights, biases)
+    outputs, biases = np.zeros((HIDDEN_UNITS, classes)), np.full(classes, ABSENT_LOGIT)
+    outputs[:, fitted.classes_], biases[fitted.classes_] = second, bias
+    layers = (first, fitted.intercepts_[0] - centre @ first, outputs, biases)
     return Network(*(layer.astype(np.float32) for layer in layers))

@@ -34,7 +34,7 @@ def price_ms(work: str, elements: int) -> float:
 def every_value(tile: np.ndarray) -> dict[str, Any]:
     """The result of every step on one tile, with blank references."""
     values: dict[str, Any] = {TILE: tile, **AXES}
-    values |= {reference_of(name): np.ones((2, GRID * GRID), np.float32) for name in REFERENCES}
+    values |= {reference_of(name): np.ones((2, 1, GRID * GRID), np.float32) for name in REFERENCES}
     for name, step in STEPS.items():
         values[name] = step.call(*[values[source] for source in step.inputs])
     return values

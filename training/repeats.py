@@ -1,6 +1,7 @@
-"""Finds the photos that show one tile, so that they stay in one fold."""
+"""Tells photos of one tile, which must stay in one fold, from tiles that share a printed face."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,27 +11,68 @@ from scipy.sparse.csgraph import connected_components
 from edge.features import kernels
 
 SIDE = 24
-SAME_TILE = 0.8
-"""The correlation of two fingerprints from which they count as one tile."""
+LOOK_ALIKE = 0.8
+"""The correlation of two thumbnails from which they look alike."""
+GRAIN_SIDE = 96
+SAME_GRAIN = 0.3
 MOST_PHOTOS = 40
-"""More look-alikes than this share a printed face or the lamp's pattern, not a tile."""
+"""More look-alikes than this share a face or the lamp's pattern, whatever their grain."""
+LEAST_OF_A_FACE = 4
+MOST_FACES = 32
+FACES_COVER = 0.8
 
 
-def fingerprint(tile: np.ndarray) -> np.ndarray:
-    """A thumbnail without what exposure, smooth light and marks along the belt put in it."""
-    small = cv2.resize(kernels.grey(tile).astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    detail = np.log(small + 4)
+class Fingerprint(NamedTuple):
+    thumbnail: np.ndarray
+    """Without what exposure, smooth light and marks along the belt put in it."""
+    grain: np.ndarray
+    """The middle of the tile, pixel for pixel."""
+
+
+class Likeness(NamedTuple):
+    groups: np.ndarray
+    """For each picture, the number of its physical tile."""
+    faces: np.ndarray | None
+    """For each picture, the number of its face or -1. None if the product has no repeating faces."""
+    turned: np.ndarray
+    """Whether it lies the other way round from the first picture of its face."""
+
+
+def fingerprint(tile: np.ndarray) -> Fingerprint:
+    grey = kernels.grey(tile)
+    detail = np.log(cv2.resize(grey.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA) + 4)
     detail -= cv2.GaussianBlur(detail, (0, 0), 2)
-    return detail - detail.mean(axis=0)
+    middle = (grey.shape[1] // 2, grey.shape[0] // 2)
+    return Fingerprint(
+        detail - detail.mean(axis=0), cv2.getRectSubPix(grey, (GRAIN_SIDE, GRAIN_SIDE), middle)
+    )
 
 
-def find_repeats(fingerprints: np.ndarray) -> np.ndarray:
-    """A group number for each fingerprint."""
-    groups = _look_alikes(fingerprints)
-    for crowd in np.flatnonzero(np.bincount(groups) > MOST_PHOTOS):
-        members = np.flatnonzero(groups == crowd)
-        groups[members] = groups.max() + 1 + _look_alikes(_without_shared_pattern(fingerprints[members]))
-    return np.unique(groups, return_inverse=True)[1]
+def compare(prints: Sequence[Fingerprint], good: np.ndarray) -> Likeness:
+    thumbnails = _unit(np.array([each.thumbnail.ravel() for each in prints]))
+    alike = _look_alikes(thumbnails)
+    first = thumbnails[np.unique(alike, return_index=True)[1]][alike]
+    turned = np.sum(thumbnails[:, ::-1] * first, axis=1) > np.sum(thumbnails * first, axis=1)
+    thumbnails[turned] = thumbnails[turned, ::-1]
+
+    sizes = np.bincount(alike[good], minlength=alike.max() + 1)
+    sets = np.flatnonzero(sizes >= LEAST_OF_A_FACE)
+    faces = []
+    if len(sets) <= MOST_FACES:
+        for number in sets:
+            members = np.flatnonzero((alike == number) & good)
+            if len(members) > MOST_PHOTOS or not _one_tile([prints[row].grain for row in members[:6]]):
+                faces.append(number)
+    if sizes[faces].sum() < FACES_COVER * good.sum():
+        faces = []
+
+    groups = alike.copy()
+    for crowd in {*faces, *np.flatnonzero(np.bincount(alike) > MOST_PHOTOS)}:
+        members = np.flatnonzero(alike == crowd)
+        groups[members] = groups.max() + 1 + _look_alikes(_unit(_without_shared_pattern(thumbnails[members])))
+    numbers = np.full(len(sizes), -1)
+    numbers[faces] = range(len(faces))
+    return Likeness(np.unique(groups, return_inverse=True)[1], numbers[alike] if faces else None, turned)
 
 
 def join_groups(*keys: Sequence[Hashable]) -> np.ndarray:
@@ -45,19 +87,35 @@ def join_groups(*keys: Sequence[Hashable]) -> np.ndarray:
     return connected_components(sparse.coo_array((np.ones(len(links)), np.array(links).T), (rows, rows)))[1]
 
 
-def _look_alikes(fingerprints: np.ndarray) -> np.ndarray:
-    def unit(prints: np.ndarray) -> np.ndarray:
-        flat = prints.reshape(len(prints), -1)
-        return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-6)
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 
-    upright = unit(fingerprints)
+
+def _look_alikes(thumbnails: np.ndarray) -> np.ndarray:
     # A tile put on the belt again may lie the other way round.
-    same = (upright @ upright.T > SAME_TILE) | (upright @ upright[:, ::-1].T > SAME_TILE)
-    return connected_components(sparse.csr_array(same), directed=False)[1]
+    alike = np.maximum(thumbnails @ thumbnails.T, thumbnails @ thumbnails[:, ::-1].T) > LOOK_ALIKE
+    return connected_components(sparse.csr_array(alike), directed=False)[1]
 
 
-def _without_shared_pattern(fingerprints: np.ndarray) -> np.ndarray:
-    """Less the few patterns that explain most of a crowd, such as its print and small shifts of it."""
-    flat = fingerprints.reshape(len(fingerprints), -1)
-    patterns = np.linalg.svd(flat, full_matrices=False)[2][: min(8, len(flat) // 10)]
-    return (flat - flat @ patterns.T @ patterns).reshape(fingerprints.shape)
+def _without_shared_pattern(thumbnails: np.ndarray) -> np.ndarray:
+    """Less the few patterns that explain most of a crowd: its print, and small shifts of it."""
+    patterns = np.linalg.svd(thumbnails, full_matrices=False)[2][: min(8, 1 + len(thumbnails) // 8)]
+    return thumbnails - thumbnails @ patterns.T @ patterns
+
+
+def _one_tile(grains: Sequence[np.ndarray]) -> bool:
+    """A print repeats in its veins. Only one and the same tile repeats between them too."""
+    first, *others = (grain - cv2.GaussianBlur(grain.astype(np.float32), (0, 0), 2) for grain in grains)
+    core = first[16:-16, 16:-16]
+    agreements = [max(_agreement(core, other), _agreement(core, other[::-1, ::-1])) for other in others]
+    return bool(np.median(agreements) > SAME_GRAIN)
+
+
+def _agreement(core: np.ndarray, other: np.ndarray) -> float:
+    """The correlation that three in four of their 16-pixel blocks reach, once they are aligned."""
+    left, top = cv2.minMaxLoc(cv2.matchTemplate(other, core, cv2.TM_CCORR))[3]
+    a, b = (
+        _unit(picture.reshape(4, 16, 4, 16).swapaxes(1, 2).reshape(16, -1))
+        for picture in (core, other[top : top + len(core), left : left + len(core)])
+    )
+    return float(np.quantile(np.sum(a * b, axis=1), 0.25))

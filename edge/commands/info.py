@@ -32,6 +32,7 @@ def facts(inspector: Inspector) -> dict[str, object]:
         "trained_on",
         "seed",
         "camera",
+        "synthetic",
         "cautions",
     )
     return {
@@ -60,7 +61,7 @@ def describe(inspector: Inspector) -> str:
             f"Priced at {manifest.priced_ms:.2f} ms a tile on one PC core",
         ]
     lines += [
-        "Estimated on held-out tiles:",
+        f"Estimated on held-out tiles{' and synthetic defects' if manifest.synthetic else ''}:",
         f"  AUROC {estimate.auroc:.3f} (95% interval {low:.3f} to {high:.3f})",
         f"  Balanced accuracy of the label {estimate.balanced_accuracy:.3f}",
         f"  Threshold {manifest.threshold:.3f}: escapes {estimate.escapes:.1%}, false rejects {estimate.false_rejects:.1%}",

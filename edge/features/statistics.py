@@ -126,11 +126,16 @@ def less_typical(cells: np.ndarray, typical: float) -> np.ndarray:
 def most_unusual(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """The highest z-score of a cell against the good tiles at that place.
 
-    `usual` is (2, GRID²): the means, and the inverse deviations. `cells` may be a batch.
+    `usual` is (2, looks, GRID²): the means and inverse deviations of each way that a good tile may
+    look, such as the faces of a print. The look that fits best counts. `cells` may be a batch.
     """
-    return np.maximum.reduce((cells - usual[0]) * usual[1], -1)
+    return _worst_cell_of_best_look((cells[..., None, :] - usual[0]) * usual[1])
 
 
 def most_different(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """As `most_unusual`, but too low counts as much as too high."""
-    return np.maximum.reduce(np.abs(cells - usual[0]) * usual[1], -1)
+    return _worst_cell_of_best_look(np.abs(cells[..., None, :] - usual[0]) * usual[1])
+
+
+def _worst_cell_of_best_look(scores: np.ndarray) -> np.ndarray:
+    return np.minimum.reduce(np.maximum.reduce(scores, -1), -1)

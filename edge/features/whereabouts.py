@@ -5,8 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edge.features.catalogue import FEATURES, STEPS
-from edge.features.statistics import GRID, PEAK_FLOOR, most_different
+from edge.features.catalogue import FEATURES, REFERENCES, STEPS
+from edge.features.plan import Plan
+from edge.features.statistics import GRID, cell_peaks
 
 # The cells that a statistic looks at, as rows and columns of the grid.
 _INSIDE, _RIM, _ALL = slice(1, -1), slice(None, None, GRID - 1), slice(None)
@@ -20,21 +21,20 @@ _REGIONS = {
 }
 
 
-def heat_map(
-    feature: str, found: np.ndarray, tile_shape: tuple[int, ...], reference: Any = None
-) -> np.ndarray:
-    """The feature's map `found`, as the feature weighs it: from 0 to 1, at the tile's size."""
-    size, heat = (tile_shape[1], tile_shape[0]), found.astype(np.float32)
+def heat_map(feature: str, tile: np.ndarray, reference: Any = None) -> np.ndarray:
+    """The feature's map as the feature weighs it: from 0 to 1, at the tile's size."""
+    (found,) = Plan([FEATURES[feature].map])(tile)
+    size, heat = (tile.shape[1], tile.shape[0]), found.astype(np.float32)
     if reference is not None:
-        usual = np.asarray(reference, np.float32).reshape(2, GRID, GRID)
-        if STEPS[feature].kernel is most_different:
-            cells = STEPS[STEPS[feature].inputs[0]].call(found).reshape(GRID, GRID)
-            heat = np.abs(cells - usual[0]) * usual[1]
+        cells, looks = Plan([REFERENCES[feature]])(tile)[0], np.asarray(reference, np.float32)
+        best = min(range(looks.shape[1]), key=lambda look: STEPS[feature].kernel(cells, looks[:, [look]]))
+        unusual = ((cells - looks[0, best]) * looks[1, best]).reshape(GRID, GRID)
+        if FEATURES[feature].peak:
+            # Each cell's map, scaled so that its peak is as bright as the cell is unusual.
+            weights = np.maximum(unusual, 0) ** 2 / np.exp(cell_peaks(found)).reshape(GRID, GRID)
+            heat *= cv2.resize(weights, found.shape[::-1], interpolation=cv2.INTER_NEAREST)
         else:
-            mean, sharpness = (
-                cv2.resize(part, found.shape[::-1], interpolation=cv2.INTER_NEAREST) for part in usual
-            )
-            heat = np.exp(np.clip((np.log(heat + PEAK_FLOOR) - mean) * sharpness, -20, 20) / 4)
+            heat = np.abs(unusual)
     elif not FEATURES[feature].peak:
         heat = cv2.GaussianBlur(heat, (0, 0), max(0.5, min(found.shape) / 60))
     region = np.zeros((GRID, GRID), np.float32)

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from edge.features.catalogue import FEATURES
-from edge.features.plan import Plan
 from edge.features.whereabouts import heat_map
 from edge.model.inspector import Inspector
 from edge.pictures import as_pixels
@@ -47,12 +46,7 @@ def explain(inspector: Inspector, tile: np.ndarray | None, values: Sequence[floa
     if not local:
         return Explanation(reasons, None, None)
     tile = as_pixels(tile)
-    maps = Plan([FEATURES[name].map for name in local])(tile)
-    references = inspector.manifest.references
-    heats = [
-        heat_map(name, found, tile.shape, references.get(name))
-        for name, found in zip(local, maps, strict=True)
-    ]
+    heats = [heat_map(name, tile, inspector.manifest.references.get(name)) for name in local]
     # Where the first map peaks, unless the others agree on another of its bright spots.
     heat = sum(heat / (1 + rank) for rank, heat in enumerate(heats))
     heat = cv2.normalize(heat, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)

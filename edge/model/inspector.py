@@ -132,8 +132,11 @@ class Inspector:
                 )
             if name in REFERENCES and name not in manifest.references:
                 raise damaged(self._path, f"the reference of {name} is missing")
-        if any(len(cells) != GRID * GRID for usual in manifest.references.values() for cells in usual):
-            raise damaged(self._path, "a reference has the wrong size")
+        for means, sharpness in manifest.references.values():
+            if len(means) != len(sharpness) or {len(cells) for cells in (*means, *sharpness)} != {
+                GRID * GRID
+            }:
+                raise damaged(self._path, "a reference has the wrong size")
         return Plan(manifest.features, manifest.references)
 
     def _check_golden(self, bundle: Bundle) -> None:

@@ -55,7 +55,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """All that is measured on a tile. Every other list of numbers is in this order."""
     inputs: Annotated[int, Meta(ge=1)]
     """The first so many features are the SVM's choice and feed the network. The rest are sentinels."""
-    references: dict[str, tuple[Numbers, Numbers]] = {}
+    references: dict[str, tuple[tuple[Numbers, ...], tuple[Numbers, ...]]] = {}
+    """For a feature that compares with good tiles, the `usual` of `statistics.most_unusual`."""
     normalisation: Normalisation
     threshold: Share
     usual: Range
@@ -68,6 +69,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     camera: dict[str, Any] | None = None
     priced_ms: float = 0.0
     trained_on: dict[str, int] = {}
+    synthetic: bool = False
+    """It learnt from good tiles and drawn defects only, so its estimate tested no real defect."""
     seed: int = 0
     estimate: Estimate
     cautions: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Draws synthetic ceramic tiles. They exercise the product and prove nothing about its accuracy."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -10,13 +11,24 @@ GLAZE_BGR = np.array([168.0, 190.0, 204.0], np.float32)
 BELT_LEVEL = 28
 
 
-def draw_tile(kind: str, rng: np.random.Generator, size: tuple[int, int] = (256, 256)) -> np.ndarray:
-    """A tile of `size` (width, height), cropped to its edges: `good`, or one of `DEFECTS`."""
+def draw_tile(
+    kind: str, rng: np.random.Generator, size: tuple[int, int] = (256, 256), faces: int = 0
+) -> np.ndarray:
+    """A tile of `size` (width, height), cropped to its edges: `good`, or one of `DEFECTS`.
+
+    With `faces`, it is printed with one of so many veined patterns, a little out of register, either way round.
+    """
     width, height = size
     clouds = cv2.resize(rng.normal(0, 2.0, (6, 6)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
     grain = cv2.GaussianBlur(rng.standard_normal((height, width), np.float32), (0, 0), 0.8) * 7
     glaze = GLAZE_BGR * rng.uniform(0.97, 1.03) + rng.normal(0, 0.8, 3)
     tile = (clouds + grain)[..., None] + glaze.astype(np.float32)
+    if faces:
+        move = np.c_[np.eye(2), rng.uniform(-1.5, 1.5, 2)]
+        veins = cv2.warpAffine(
+            _veins(int(rng.integers(faces)), size), move, size, borderMode=cv2.BORDER_REFLECT
+        )
+        _paint(tile, np.rot90(veins, 2 * rng.integers(2)), GLAZE_BGR * 0.35, 0.6)
     if kind != "good":
         DEFECTS[kind](tile, rng)
     return np.clip(np.rint(tile), 0, 255).astype(np.uint8)
@@ -40,14 +52,35 @@ def on_belt(
     return cv2.warpAffine(tile, move, size, dst=frame, borderMode=cv2.BORDER_TRANSPARENT)
 
 
-def write_tiles(folder: Path, counts: dict[str, int], seed: int, size: tuple[int, int] = (256, 256)) -> None:
+def write_tiles(
+    folder: Path, counts: dict[str, int], seed: int, size: tuple[int, int] = (256, 256), faces: int = 0
+) -> None:
     """Class folders of PNG files, `counts[kind]` in each."""
     rng = np.random.default_rng(seed)
     for kind, count in counts.items():
         (folder / kind).mkdir(parents=True, exist_ok=True)
         for number in range(count):
-            _, png = cv2.imencode(".png", draw_tile(kind, rng, size))
+            _, png = cv2.imencode(".png", draw_tile(kind, rng, size, faces))
             (folder / kind / f"synthetic-{number:04}.png").write_bytes(png.tobytes())
+
+
+@cache
+def _veins(face: int, size: tuple[int, int]) -> np.ndarray:
+    """Dark lines and specks of a print, as strong as the defects that must be told from them."""
+    rng = np.random.default_rng(face)
+    veins = np.zeros(size[::-1], np.uint8)
+    for _ in range(7):
+        headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.25, 30))
+        path = np.cumsum(np.c_[np.cos(headings), np.sin(headings)], axis=0) * min(size) / 30
+        path += rng.uniform(0, 1, 2) * size - path[15]
+        cv2.polylines(
+            veins, [path.astype(np.int32)], False, int(rng.integers(140, 256)), int(rng.integers(1, 4))
+        )
+    for _ in range(8):
+        cv2.circle(
+            veins, (rng.uniform(0, 1, 2) * size).astype(int).tolist(), int(rng.integers(1, 4)), 255, -1
+        )
+    return cv2.GaussianBlur(veins, (0, 0), 0.5)
 
 
 def _somewhere(tile: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,109 @@
+"""Trains the chosen model on every row, quantizes it, checks it and packs the bundle."""
+
+from collections import Counter
+from dataclasses import replace
+
+import cv2
+import msgspec
+import numpy as np
+
+from edge.errors import TilegateError
+from edge.features.catalogue import FEATURES
+from edge.model.bundle import Bundle
+from edge.model.inspector import Inspector
+from edge.model.manifest import Estimate, Golden, Manifest, Range
+from edge.model.normalise import Normaliser
+from training import extract, metrics
+from training.dataset import Dataset
+from training.familiar import fit_envelopes
+from training.int8 import quantize
+from training.network import class_weights, fit_network
+from training.normalise import fit_normalisation
+from training.pose import Posed
+from training.study import Decision
+
+GOLDEN_SIDE = 384
+INT8_ROWS = 5000
+INT8_AUROC_LOSS = 0.01
+INT8_SCORE_ERROR = 0.03
+
+
+def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset | None) -> Bundle:
+    """`whole` is the full data set, where only a sample of it was studied."""
+    dataset, problem = posed.dataset, posed.problem
+    candidates, rung = problem.candidates, decision.choice.rung
+    columns, inputs = candidates.watched(rung.selected), len(rung.selected)
+    features = tuple(candidates.names[column] for column in columns)
+    references = candidates.references(columns, ~problem.bad)
+    everything = candidates.table(~problem.bad)
+    table, floors = everything[:, columns], candidates.floors(everything, ~problem.bad)[rung.selected]
+    if whole is not None and whole.table is not None:
+        dataset, table = whole, whole.table[:, columns]
+    elif whole is not None:
+        dataset, rows, _ = extract.usable(whole, extract.measure(whole, features, references))
+        table = np.array(rows)
+    classes = posed.dataset.classes
+    labels = np.searchsorted(classes, dataset.labels)
+    bad, pictures = problem.failing[labels], dataset.table is None
+
+    normalisation = fit_normalisation(rung.normalisation, table[:, :inputs], floors)
+    normalised = Normaliser(normalisation)(table[:, :inputs])
+    # Each class weighs what it did in the study, so that scores stay on the scale of the threshold.
+    totals = np.bincount(problem.labels, class_weights(problem.labels))
+    weights = (totals / np.bincount(labels))[labels]
+    network = fit_network(normalised, labels, len(classes), decision.choice.decay, problem.seed, weights)
+    passing, all_tiles = fit_envelopes(table, bad, pictures)
+    photographed = Counter(label for row, label in enumerate(dataset.labels) if not dataset.mark_of(row))
+    manifest = Manifest(
+        kind="pictures" if pictures else "table",
+        classes=tuple(classes),
+        pass_classes=tuple(name for name, fails in zip(classes, problem.failing, strict=True) if not fails),
+        features=features,
+        inputs=inputs,
+        references={name: np.round(usual.astype(float), 9).tolist() for name, usual in references.items()},
+        normalisation=normalisation,
+        threshold=decision.threshold,
+        usual=Range(*map(tuple, np.quantile(table[~bad].astype(float), [0.05, 0.95], axis=0).tolist())),
+        familiar_pass=passing.widened(decision.margin),
+        # Drawn defects are no experience of what real ones look like.
+        familiar_reject=(passing if dataset.marks else all_tiles).widened(decision.margin),
+        colour=pictures and any(FEATURES[name].colour for name in features),
+        camera=dataset.camera,
+        priced_ms=round(rung.cost, 4) if pictures else 0.0,
+        trained_on=dict(sorted(photographed.items())),
+        synthetic=bool(dataset.marks),
+        seed=problem.seed,
+        estimate=estimate,
+        cautions=tuple(posed.cautions),
+    )
+    bundle = Bundle(manifest, quantize(network, normalised))
+    inspector = Inspector(bundle)
+    checked = dataset.sample(INT8_ROWS, problem.seed)
+    scores = np.array([inspector.decide(row).score for row in table[checked]])
+    check_int8(bad[checked], problem.scores(network.chances(normalised[checked])), scores)
+    golden = checked[np.argsort(scores, kind="stable")[[0, len(scores) // 2, -1]]]
+    return _with_golden(bundle, inspector, dataset.take(golden), table[golden])
+
+
+def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarray) -> None:
+    before, after = metrics.auroc(bad, float_scores).value, metrics.auroc(bad, int8_scores).value
+    error = np.abs(float_scores - int8_scores).mean()
+    if before - after > INT8_AUROC_LOSS or error > INT8_SCORE_ERROR:
+        raise TilegateError(
+            f"The int8 network lost accuracy (AUROC {before:.3f} to {after:.3f}, scores off by {error:.3f}), so no "
+            "model was written. Look for wild values in the data, or try another --seed."
+        )
+
+
+def _with_golden(bundle: Bundle, inspector: Inspector, chosen: Dataset, rows: np.ndarray) -> Bundle:
+    if chosen.table is None:
+        # A corner of a large tile checks the same code, and keeps loading quick.
+        tiles = [extract.read_tile(*source).tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources]
+        verdicts = [inspector.judge(tile) for tile in tiles]
+        bundle = replace(
+            bundle, golden_pictures=tuple(cv2.imencode(".png", tile)[1].tobytes() for tile in tiles)
+        )
+    else:
+        verdicts = [inspector.decide(row) for row in rows]
+    golden = tuple(Golden(verdict.features, verdict.score) for verdict in verdicts)
+    return replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, golden=golden))

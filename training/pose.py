@@ -1,0 +1,93 @@
+"""Turns a data set into a problem to study: candidate columns, labels and groups."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.errors import TilegateError
+from training import cautions, extract, repeats
+from training.candidates import Candidates, from_surveys
+from training.dataset import Dataset
+from training.study import Problem
+
+SYNTHETIC_CLASS = "defect"
+SYNTHETIC_ROWS = (300, 700)
+"""As many drawn defects as good tiles, within these bounds."""
+LEAST_GOOD_ALONE = 10
+
+
+class Posed(NamedTuple):
+    dataset: Dataset
+    """The rows that could be used."""
+    problem: Problem
+    cautions: list[str]
+
+
+def with_drawn_defects(dataset: Dataset, seed: int) -> Dataset:
+    good = len(dataset.names)
+    if good < LEAST_GOOD_ALONE:
+        raise TilegateError(
+            f"{dataset.source} has only one class, of {good} good tiles. Add a class of bad tiles, or more good "
+            f"ones: learning from good tiles alone takes {LEAST_GOOD_ALONE}, and 50 are advised."
+        )
+    rng = np.random.default_rng(seed)
+    count = int(np.clip(good, *SYNTHETIC_ROWS))
+    both = dataset.take([*range(good), *np.resize(rng.permutation(good), count)])
+    marks = [0] * good + (rng.integers(1, 2**30) + np.arange(count)).tolist()
+    return replace(both, labels=dataset.labels + [SYNTHETIC_CLASS] * count, marks=marks)
+
+
+def pose(dataset: Dataset, passing: list[str], seed: int) -> Posed:
+    if dataset.table is None:
+        return _pose_pictures(dataset, passing, seed)
+    digests = [row.tobytes() for row in dataset.table]
+    groups = repeats.join_groups(dataset.groups or digests)
+    problem = _problem(dataset, Candidates(dataset.columns, dataset.table), passing, groups, seed)
+    notes = cautions.contradictions(dataset, digests) + cautions.too_few_tiles(
+        dataset.classes, problem.labels, groups
+    )
+    return Posed(dataset, problem, notes)
+
+
+def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
+    dataset, surveys, problems = extract.usable(given, extract.survey(given))
+    if lost := set(given.classes) - set(dataset.classes):
+        name = given.names[given.labels.index(min(lost))]
+        raise TilegateError(
+            f"No picture of {min(lost)} shows one whole tile ({name}: {problems[name]}). Such pictures are "
+            "always rejected, so remove the class, or photograph whole tiles."
+        )
+    # Photos come first, and each drawn defect shares the name of its photo.
+    photos = dataset.take([row for row in range(len(surveys)) if not dataset.mark_of(row)])
+    seen = surveys[: len(photos.names)]
+    likeness = repeats.compare([survey.fingerprint for survey in seen], np.isin(photos.labels, passing))
+    place = {name: row for row, name in enumerate(photos.names)}
+    photo_of = np.array([place[name] for name in dataset.names])
+    digests = [survey.digest for survey in seen]
+    groups = repeats.join_groups(digests, photos.groups or likeness.groups.tolist())[photo_of]
+    faces = None if likeness.faces is None else likeness.faces[photo_of]
+    problem = _problem(
+        dataset, from_surveys(surveys, faces, likeness.turned[photo_of]), passing, groups, seed
+    )
+    notes = [
+        *(
+            [cautions.NO_REAL_DEFECT]
+            if dataset.marks
+            else cautions.shortcuts(problem, surveys, dataset.classes)
+        ),
+        *cautions.left_out(problems, dataset.unlabelled),
+        *cautions.contradictions(photos, digests),
+        *cautions.too_few_tiles(dataset.classes, problem.labels, groups),
+        *(cautions.repeating_faces(faces) if faces is not None and not dataset.groups else []),
+    ]
+    return Posed(dataset, problem, notes)
+
+
+def _problem(
+    dataset: Dataset, candidates: Candidates, passing: list[str], groups: np.ndarray, seed: int
+) -> Problem:
+    classes = dataset.classes
+    return Problem(
+        candidates, np.searchsorted(classes, dataset.labels), ~np.isin(classes, passing), groups, seed
+    )
