@@ -18,3 +18,9 @@ class Verdict(msgspec.Struct, frozen=True):
     """The measured values, in the order of the model's features. Empty if no tile was found."""
     reason: str = ""
     """Why the tile is unknown, in plain words."""
+    lot: str = ""
+    """The shade lot of a good tile, if the model has lots. `none`, and a reject, if it is near no lot."""
+    shade_difference: float | None = None
+    """From the nearest lot."""
+    colour: tuple[float, float, float] | None = None
+    """The mean L*, a* and b*, if the model has lots."""

@@ -1,0 +1,1 @@
+"""Sorts good tiles into shade lots by their colour."""
