@@ -1,6 +1,7 @@
 """The line's one configuration file: its sections, and the checks that span them."""
 
 import argparse
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -96,18 +97,18 @@ class Config(Section, frozen=True, kw_only=True):
         names = [gate.name for gate in self.gates]
         if len(set(names)) < len(names):
             raise ValueError("two gates have the same name; give each [[gate]] its own `name`")
-        if not any(gate.takes != "look-again" and not gate.classes for gate in self.gates):
+        if not any(gate.takes != "look-again" and not (gate.classes or gate.lots) for gate in self.gates):
             raise ValueError(
                 "no gate parts rejects from good tiles; one [[gate]] needs "
-                'takes = "rejects" or "passes", and no `classes`'
+                'takes = "rejects" or "passes", and no `classes` or `lots`'
             )
-        takers: dict[tuple[str, str | None], str] = {}
+        takers: dict[tuple[str, str | None, str | None], str] = {}
         for gate in self.gates:
-            for label in gate.classes or (None,):
-                other = takers.setdefault((gate.takes, label), gate.name)
+            for label, lot in product(gate.classes or (None,), gate.lots or (None,)):
+                other = takers.setdefault((gate.takes, label, lot), gate.name)
                 if other != gate.name:
                     raise ValueError(
-                        f"gates `{other}` and `{gate.name}` take the same tiles; change `takes` or `classes`"
+                        f"gates `{other}` and `{gate.name}` take the same tiles; change `takes`, `classes` or `lots`"
                     )
 
     def _check_pins(self) -> None:

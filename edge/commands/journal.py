@@ -115,6 +115,7 @@ def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
         ("Not sorted by a verdict", summary.causes, summary.tiles),
         ("Fates", summary.fates, summary.tiles),
         ("Gates chosen", summary.gates, summary.tiles),
+        ("Shade lots", summary.lots, summary.tiles),
         ("Models", summary.models, summary.tiles),
         ("Recipes", summary.recipes, summary.tiles),
         ("Alarms", summary.alarms, 0),

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TextIO
 
-from edge.journal.reader import Reader, Stretch
+from edge.journal.reader import Reader, Stretch, Tile
 from edge.journal.times import local_time
 
 TILE_HEADER = (
     "id,time,unix_ms,run,number,verdict,label,score,reason,cause,state,gate,fate,model,ms,spare_ms,picture,"
-    "recipe,threshold,shadow_model,shadow_verdict,shadow_label,shadow_score"
+    "recipe,threshold,shadow_model,shadow_verdict,shadow_label,shadow_score,"
+    "lot,shade_difference,shade_l,shade_a,shade_b"
 )
 EVENT_HEADER = "id,time,unix_ms,run,kind,name,detail,who"
 
@@ -39,7 +40,7 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
             f"{text_cells(tile.picture) if reader.picture(tile) else ''},"
             f"{text_cells(tile.recipe) if tile.recipe else ''},{_number(tile.threshold, '.9g')},"
             f"{text_cells(tile.shadow_model, tile.shadow_verdict, tile.shadow_label)},{_number(tile.shadow_score, '.9g')}"
-            f"{feature_cells(tile.model, len(values))(*values)}\r\n"
+            f",{_shade(tile)}{feature_cells(tile.model, len(values))(*values)}\r\n"
         )
         count += 1
     return count
@@ -63,6 +64,13 @@ def text_cells(*cells: str) -> str:
         f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in cells
     )
     return line.getvalue().removesuffix("\r\n")
+
+
+def _shade(tile: Tile) -> str:
+    if tile.shade_l is None:
+        return ",,,,"
+    numbers = (tile.shade_difference, tile.shade_l, tile.shade_a, tile.shade_b)
+    return ",".join([text_cells(tile.lot) if tile.lot else "", *(_number(each, ".3f") for each in numbers)])
 
 
 def _time(at_ms: int) -> str:

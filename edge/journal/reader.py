@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
     recipe: str
     shadow_model: str
     shadow_verdict: str
+    lot: str
 
 
 class Tile(NamedTuple):
@@ -65,6 +66,11 @@ class Tile(NamedTuple):
     shadow_verdict: str
     shadow_label: str
     shadow_score: float | None
+    lot: str
+    shade_difference: float | None
+    shade_l: float | None
+    shade_a: float | None
+    shade_b: float | None
     features: bytes
 
     @property

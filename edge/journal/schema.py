@@ -6,7 +6,7 @@ from edge.errors import TilegateError
 
 APPLICATION_ID = int.from_bytes(b"tile")
 PERIOD_MS = 300_000
-OUTCOME = "verdict, label, cause, state, gate, fate, model, recipe, shadow_model, shadow_verdict"
+OUTCOME = "verdict, label, cause, state, gate, fate, model, recipe, shadow_model, shadow_verdict, lot"
 DISAGREES = (
     "shadow_verdict != '' AND (shadow_verdict = 'good') != (verdict = 'good') AND verdict != 'uninspected'"
 )
@@ -57,6 +57,11 @@ STEPS = [
         shadow_verdict TEXT NOT NULL,
         shadow_label TEXT NOT NULL,
         shadow_score REAL,
+        lot TEXT NOT NULL,                  -- these five are empty where the model has no shade lots
+        shade_difference REAL,
+        shade_l REAL,
+        shade_a REAL,
+        shade_b REAL,
         features BLOB NOT NULL              -- little-endian float32, in the model's order
     );
     CREATE INDEX tiles_by_time ON tiles (at_ms);
@@ -91,7 +96,7 @@ STEPS = [
     CREATE TABLE counts (
         period INTEGER NOT NULL,            -- at_ms / {PERIOD_MS}
         verdict TEXT, label TEXT, cause TEXT, state TEXT, gate TEXT, fate TEXT, model TEXT,
-        recipe TEXT, shadow_model TEXT, shadow_verdict TEXT,
+        recipe TEXT, shadow_model TEXT, shadow_verdict TEXT, lot TEXT,
         tiles INTEGER NOT NULL,
         score_sum REAL NOT NULL,
         PRIMARY KEY (period, {OUTCOME})

@@ -97,7 +97,12 @@ class Store:
             if other
             else ("", "", "", None)
         )
-        cells = (row, run, tile.number, at_ms, *judged, *sorted_, *evidence, *shadow, features)
+        shade = (
+            (verdict.lot, verdict.shade_difference, *verdict.colour)
+            if verdict and verdict.colour
+            else ("", None, None, None, None)
+        )
+        cells = (row, run, tile.number, at_ms, *judged, *sorted_, *evidence, *shadow, *shade, features)
         self._db.execute(f"INSERT INTO tiles VALUES (?{', ?' * (len(cells) - 1)})", cells)
 
     def _add_event(self, row: int, run: int, at_ms: int, event: EventRecord) -> None:

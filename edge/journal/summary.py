@@ -31,6 +31,7 @@ class Summary(msgspec.Struct):
     fates: dict[str, int]
     gates: dict[str, int]
     """Tiles for which each gate was chosen, in a trial too."""
+    lots: dict[str, int]
     models: dict[str, int]
     recipes: dict[str, int]
     shadows: dict[str, Shadow]
@@ -69,6 +70,7 @@ def summarise(reader: Reader, stretch: Stretch) -> Summary:
         causes=by("cause"),
         fates=by("fate"),
         gates=by("gate"),
+        lots=by("lot"),
         models=by("model"),
         recipes=by("recipe"),
         shadows=_shadows(counts),

@@ -7,6 +7,7 @@ import msgspec
 from edge.errors import TilegateError
 from edge.line.settings import GateSettings, Takes
 from edge.model.verdict import Verdict
+from edge.shade.lots import NO_LOT, Shades
 
 
 class Lane(msgspec.Struct, frozen=True):
@@ -14,6 +15,7 @@ class Lane(msgspec.Struct, frozen=True):
     takes: Takes
     classes: tuple[str, ...] = ()
     scores: tuple[float, float] | None = None
+    lots: tuple[str, ...] = ()
 
 
 class Rules(msgspec.Struct, frozen=True):
@@ -23,7 +25,7 @@ class Rules(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, gates: Iterable[GateSettings]) -> "Rules":
-        return cls(tuple(Lane(gate.name, gate.takes, gate.classes, gate.scores) for gate in gates))
+        return cls(tuple(Lane(gate.name, gate.takes, gate.classes, gate.scores, gate.lots) for gate in gates))
 
     @property
     def good_lanes(self) -> set[str]:
@@ -39,10 +41,17 @@ def choose_gate(rules: Rules, verdict: Verdict | None) -> str:
         for lane in rules.lanes:
             if lane.scores and lane.scores[0] <= verdict.score <= lane.scores[1]:
                 return lane.gate
-        for lane in rules.lanes:
-            if lane.takes == takes and verdict.label in lane.classes:
-                return lane.gate
-    return next((lane.gate for lane in rules.lanes if lane.takes == takes and not lane.classes), "")
+    label = verdict.label if verdict and not verdict.unknown else None
+    lot = verdict.lot if verdict else None
+    fitting = [
+        lane
+        for lane in rules.lanes
+        if lane.takes == takes
+        and (not lane.classes or label in lane.classes)
+        and (not lane.lots or lot in lane.lots)
+    ]
+    # The narrowest lane wins, and class outranks shade: a second grade must not join a lot of firsts.
+    return max(fitting, key=lambda lane: (bool(lane.classes), bool(lane.lots))).gate if fitting else ""
 
 
 def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collection[str]) -> None:
@@ -59,4 +68,16 @@ def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collecti
                 raise TilegateError(
                     f"Gate `{lane.gate}` would never get the class `{label}`, which the model {takes}. "
                     f'Set takes = "{takes}" for that gate.'
+                )
+
+
+def check_lots(rules: Rules, shades: Shades | None) -> None:
+    """Refuses a model that lacks a gate's lot, as one just retrained does. It would mix the shades."""
+    for lane in rules.lanes:
+        for lot in lane.lots:
+            if not shades or lot not in (*shades.lots, NO_LOT):
+                known = f"Its lots are: {', '.join(shades.lots)}" if shades else "It has no lots"
+                raise TilegateError(
+                    f"Gate `{lane.gate}` takes the shade lot `{lot}`, which the model does not have. "
+                    f"{known}. Correct the gate's `lots`, or add lots with `tilegate shade`."
                 )

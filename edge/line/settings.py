@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from edge.shade.lots import NO_LOT
+
 Pin = Annotated[int, Meta(ge=2, le=27)]
 Length = Annotated[float, Meta(gt=0, le=100_000)]
 Travel = Annotated[float, Meta(ge=0, le=100_000)]
@@ -60,6 +62,8 @@ class GateSettings(Section, frozen=True, kw_only=True):
     takes: Takes = "rejects"
     classes: tuple[str, ...] = ()
     """Narrows `takes` to these labels."""
+    lots: tuple[str, ...] = ()
+    """Narrows `takes` to these shade lots."""
     scores: tuple[Score, Score] | None = None
     """The look-again band."""
     lead_ms: Annotated[float, Meta(ge=0, le=5000)] = 0.0
@@ -78,8 +82,15 @@ class GateSettings(Section, frozen=True, kw_only=True):
             raise ValueError("pulse_ms is longer than max_on_ms; shorten the pulse or raise the limit")
         if (self.takes == "look-again") != (self.scores is not None):
             raise ValueError('takes = "look-again" and scores = [lowest, highest] go together')
-        if self.scores and (self.classes or self.scores[0] >= self.scores[1]):
-            raise ValueError("a look-again gate needs scores = [lowest, highest], and no classes")
+        if self.scores and (self.classes or self.lots or self.scores[0] >= self.scores[1]):
+            raise ValueError("a look-again gate needs scores = [lowest, highest], and no classes or lots")
+        if any((lot == NO_LOT) != (self.takes == "rejects") for lot in self.lots):
+            raise ValueError(
+                f'shade lots need takes = "passes"; tiles near no lot need a gate with lots = ["{NO_LOT}"] '
+                'and takes = "rejects"'
+            )
+        if NO_LOT in self.lots and self.classes:
+            raise ValueError(f'lots = ["{NO_LOT}"] takes tiles of every class; remove `classes`')
 
 
 class SignalSettings(Section, frozen=True, kw_only=True):
