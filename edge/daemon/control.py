@@ -39,7 +39,23 @@ class SetTrial(_Request, frozen=True, tag="trial"):
     on: bool
 
 
-Request = GetStatus | Acknowledge | SetTrial
+class UseModel(_Request, frozen=True, tag="model"):
+    """Load this file, and change to it between two tiles. The outcome shows in later statuses."""
+
+    path: str
+    back: bool = False
+    """Recorded as a rollback."""
+
+
+class SetShadow(_Request, frozen=True, tag="shadow"):
+    path: str | None
+
+
+Request = GetStatus | Acknowledge | SetTrial | UseModel | SetShadow
+
+
+class NoDaemon(TilegateError):
+    pass
 
 
 class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,7 +79,7 @@ def ask(runtime_folder: Path, request: Request) -> Status:
             end.send(msgspec.json.encode(request))
             reply = msgspec.json.decode(end.recv(MAX_REPLY_BYTES), type=Reply)
     except (FileNotFoundError, ConnectionRefusedError):
-        raise TilegateError(
+        raise NoDaemon(
             f"No daemon is running in {runtime_folder}. Start it with `sudo systemctl start tilegate` or "
             "`tilegate run`, or name its configuration with --config."
         ) from None

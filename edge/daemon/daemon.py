@@ -16,13 +16,14 @@ from contextlib import closing
 from typing import Any
 
 from edge.config import Config
-from edge.daemon.control import Acknowledge, ControlSocket, Request, SetTrial
+from edge.daemon.control import Acknowledge, ControlSocket, Request, SetShadow, SetTrial, UseModel
 from edge.daemon.latch import Latch
+from edge.daemon.models import Models
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
 from edge.errors import TilegateError
 from edge.journal.recorder import Recorder
-from edge.journal.records import EventRecord, ModelRecord, Record, TileRecord
+from edge.journal.records import EventRecord, Record, TileRecord
 from edge.line.belt import MS, NEVER, S
 from edge.line.controller import Controller
 from edge.line.messages import Alive, Failed, FromVision, Moved, Ready
@@ -95,6 +96,7 @@ class Daemon:
         gc.freeze()
         now_ns = time.monotonic_ns()
         self._controller = Controller(config, now_ns, pins.eye_blocked)
+        self._models = Models(config, vision.send, self._controller.records.append)
         if not journal:
             self._controller.set_trial(True, now_ns)
         if latch.fault:
@@ -174,10 +176,8 @@ class Daemon:
                 self._start_failure = message.reason  # Starting it again would not help.
             else:
                 self._controller.hear(message, now_ns)
+                self._models.hear(message, now_ns)
             if isinstance(message, Ready):
-                path = str(self._config.model)
-                model = ModelRecord(at_ns=now_ns, model=message.model, path=path, features=message.features)
-                self._controller.records.append(model)
                 self._ready = True
                 self._notifier.say("READY=1")
                 if self._mock:
@@ -237,7 +237,9 @@ class Daemon:
             self._controller.acknowledge(now_ns, request.who)
         elif isinstance(request, SetTrial):
             self._controller.set_trial(request.on or not self._journal, now_ns, request.who)
-        return self._controller.status(now_ns)
+        elif isinstance(request, UseModel | SetShadow) and self._journal:
+            self._models.ask(request)
+        return self._models.describe(self._controller.status(now_ns))
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Whether a model can run on this line."""
 
+from pathlib import Path
+
 from edge.config import Config
 from edge.errors import TilegateError
 from edge.line.routing import Rules, check_classes
@@ -7,9 +9,12 @@ from edge.model.inspector import Inspector
 from edge.vision.optics import Optics
 
 
-def check_fit(config: Config, inspector: Inspector, optics: Optics) -> None:
+def load_for_line(config: Config, path: Path, optics: Optics | None = None) -> Inspector:
+    """A model that gives its golden results here, and fits the camera and the gates."""
+    inspector, optics = Inspector(path), optics or Optics(config.camera, config.size)
     manifest = inspector.manifest
     if manifest.kind != "pictures":
         raise TilegateError("The model was trained on a table. Train the line's model on pictures.")
     optics.check_model(manifest.camera, manifest.colour)
     check_classes(Rules.of(config.gates), manifest.classes, manifest.pass_classes)
+    return inspector

@@ -8,21 +8,18 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import cv2
 
 from edge.camera.opener import open_camera
-from edge.config import Config
-from edge.daemon.fit import check_fit
+from edge.daemon.judge import Judge
 from edge.daemon.link import MAX_BYTES, Link
 from edge.daemon.pairing import Shot, make_pairing
 from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
 from edge.line.belt import MS
-from edge.line.messages import Alive, Failed, Judged, Ready, ToVision
-from edge.line.routing import Rules, choose_gate
-from edge.model.inspector import Inspector
+from edge.line.messages import Alive, Failed, Judged, Load, Ready, ToVision
 from edge.model.verdict import Verdict
 from edge.vision.locate import Located
 from edge.vision.optics import Optics
@@ -33,24 +30,6 @@ FOLDER_WAIT_S = 0.004
 """A folder cannot be woken by a new tile, as a camera is by a frame."""
 
 
-class Judge:
-    """Gives a located tile its verdict, and keeps its picture if the journal wants it."""
-
-    def __init__(self, config: Config, optics: Optics, keeper: PictureKeeper) -> None:
-        self._inspector = inspector = Inspector(config.model)
-        self._keeper = keeper
-        self._rules = Rules.of(config.gates)
-        self._doubtful = {gate.name for gate in config.gates if gate.scores}
-        check_fit(config, inspector, optics)
-        self.ready = Ready(inspector.model_id, inspector.manifest.features)
-
-    def __call__(self, lead_mm: float, located: Located, began_s: float) -> Judged:
-        verdict = self._inspector.judge_located(located, began_s)
-        doubtful = choose_gate(self._rules, verdict) in self._doubtful
-        picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
-        return Judged(lead_mm, verdict, picture=picture)
-
-
 class Collect:
     """Stands in for the model while `capture` saves pictures."""
 
@@ -59,9 +38,9 @@ class Collect:
     def __init__(self, collect: Callable[[Located], str]) -> None:
         self._collect = collect
 
-    def __call__(self, lead_mm: float, located: Located, began_s: float) -> Judged:
+    def __call__(self, lead_mm: float, located: Located, began_s: float) -> Iterator[Judged]:
         problem = self._collect(located)
-        return Judged(lead_mm, Verdict("", float(bool(problem)), reject=bool(problem), reason=problem))
+        yield Judged(lead_mm, Verdict("", float(bool(problem)), reject=bool(problem), reason=problem))
 
 
 def serve(link: Link, stack: contextlib.ExitStack) -> None:
@@ -69,7 +48,9 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
     config, collect = pickle.loads(link.socket.recv(MAX_BYTES))
     optics = Optics(config.camera, config.size)
     keeper = None if collect else stack.enter_context(PictureKeeper(config.journal))
-    judge = Judge(config, optics, keeper) if keeper else Collect(collect)
+    judge = (
+        stack.enter_context(contextlib.closing(Judge(config, optics, keeper))) if keeper else Collect(collect)
+    )
     px_per_s = config.belt.speed_mm_s / optics.mm_per_px if optics.mm_per_px else 0.0
     camera = stack.enter_context(contextlib.closing(open_camera(config.camera, px_per_s)))
     pairing = make_pairing(config, optics, camera.expect, time.monotonic_ns)
@@ -78,7 +59,10 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
     while True:
         frames = camera.read(FOLDER_WAIT_S if config.camera.gives_files else CAMERA_WAIT_S)
         for message in link.receive(most=10_000):
-            pairing.hear(message)
+            if not isinstance(message, Load):
+                pairing.hear(message)
+            elif isinstance(judge, Judge):
+                judge.load(message)
         began_s = time.perf_counter()
         for finding in pairing.add(frames):
             if not isinstance(finding, Shot):
@@ -86,8 +70,11 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
             elif finding.located is None:
                 link.send(Judged(finding.lead_mm, None, "no frame"), wait=True)
             else:
-                link.send(judge(finding.lead_mm, finding.located, began_s), wait=True)
+                for said in judge(finding.lead_mm, finding.located, began_s):
+                    link.send(said, wait=True)
             began_s = time.perf_counter()
+        for said in judge.tend() if isinstance(judge, Judge) else ():
+            link.send(said, wait=True)
         if time.monotonic_ns() >= alive_ns:
             alive_ns = time.monotonic_ns() + ALIVE_NS
             link.send(Alive(keeper.problem if keeper else ""), wait=True)

@@ -18,7 +18,9 @@ from edge.line.messages import (
     Found,
     FromVision,
     Judged,
+    Loaded,
     Ready,
+    Shadowed,
     Sighted,
     ToVision,
     Watched,
@@ -116,6 +118,10 @@ class Controller:
                 self._tracker.found(message)
             case Judged():
                 self._take_verdict(message)
+            case Shadowed():
+                self._take_shadow(message)
+            case Loaded(shadow=False, problem=""):
+                self._model = message.model
             case Ready():
                 self._vision_came(message.model)
             case Failed():
@@ -252,6 +258,12 @@ class Controller:
                 (left_mm + gate.distance_mm) / self.belt.speed_mm_s * 1000 - gate.lead_ms
                 for gate in self._config.gates
             )
+
+    def _take_shadow(self, shadowed: Shadowed) -> None:
+        for tile in self._tracker.tiles:
+            if tile.lead_mm == shadowed.lead_mm and tile.verdict:
+                tile.shadow, tile.shadow_model = shadowed.verdict, shadowed.model
+                tile.picture = tile.picture or shadowed.picture
 
     def _decide(self, now_ns: int) -> int:
         """Chooses the gate of each tile that has reached the first one."""

@@ -32,6 +32,23 @@ class Moved(Message, frozen=True):
     edges: list[tuple[int, float]]
 
 
+class Load(Message, frozen=True):
+    """Change to this model, or this shadow. An empty path stops the shadow."""
+
+    path: str
+    shadow: bool = False
+
+
+class Loaded(Message, frozen=True):
+    """Every later verdict is this model's, unless there is a problem."""
+
+    path: str
+    shadow: bool
+    model: str = ""
+    features: tuple[str, ...] = ()
+    problem: str = ""
+
+
 class Ready(Message, frozen=True):
     """The model has passed its checks and the camera is delivering."""
 
@@ -70,6 +87,15 @@ class Judged(Message, frozen=True):
     picture: str = ""
 
 
+class Shadowed(Message, frozen=True):
+    """What the shadow made of a tile. It is only recorded."""
+
+    lead_mm: float
+    verdict: Verdict
+    model: str
+    picture: str = ""
+
+
 class Alive(Message, frozen=True):
     """The vision process has been round its loop."""
 
@@ -82,5 +108,5 @@ class Failed(Message, frozen=True):
     reason: str
 
 
-ToVision = Entered | Cleared | Emptied | Moved
-FromVision = Ready | Watched | Sighted | Found | Judged | Alive | Failed
+ToVision = Entered | Cleared | Emptied | Moved | Load
+FromVision = Ready | Loaded | Watched | Sighted | Found | Judged | Shadowed | Alive | Failed

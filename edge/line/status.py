@@ -39,3 +39,11 @@ class Status(msgspec.Struct, frozen=True):
     speed_mm_s: float
     spare_ms: float | None
     """How long before its deadline the last verdict came."""
+    inspecting: bool = False
+    """Camera and model are at work, whatever the state."""
+    recipe: str = ""
+    shadow: str = ""
+    switching: bool = False
+    """Another model or shadow is being loaded."""
+    switch_problem: str = ""
+    """Why the last one was not."""

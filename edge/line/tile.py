@@ -20,6 +20,8 @@ class Tile:
     model: str = ""
     picture: str = ""
     spare_ms: float | None = None
+    shadow: Verdict | None = None
+    shadow_model: str = ""
     state: str = ""
     """The line's state when its gate was chosen. Empty until then."""
     gate: str = ""
@@ -42,4 +44,6 @@ class Tile:
             model=self.model,
             picture=self.picture,
             spare_ms=self.spare_ms,
+            shadow=self.shadow,
+            shadow_model=self.shadow_model,
         )
