@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from deploy import places
 from edge.cli import COMMANDS
 from edge.config import DEFAULT_PATH, RUNTIME_FOLDER
 from edge.daemon.daemon import PRIORITY
@@ -30,3 +31,12 @@ def test_the_unit_and_the_code_agree():
     )
     assert SETTINGS["WorkingDirectory"] == f"/run/{SETTINGS['RuntimeDirectory']}" == str(RUNTIME_FOLDER)
     assert int(SETTINGS["LimitRTPRIO"]) >= PRIORITY
+    assert shlex.split(SETTINGS["ExecStart"])[0] == str(places.VENV / "bin/tilegate")
+    assert (SETTINGS["User"], *SETTINGS["SupplementaryGroups"].split()) == (
+        places.USER,
+        *places.DEVICE_GROUPS,
+    )
+    assert (f"/var/lib/{SETTINGS['StateDirectory']}", str(DEFAULT_PATH)) == (
+        str(places.STATE),
+        str(places.CONFIG),
+    )

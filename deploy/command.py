@@ -1,0 +1,35 @@
+"""`tilegate deploy`: finds the action, and loads only that one. Installing needs nothing but Python."""
+
+import argparse
+from importlib import import_module
+from typing import Any
+
+# Each module has `add_arguments(parser)` and `run(args) -> int`.
+ACTIONS = {
+    "install": ("deploy.commands.install", "set up a Raspberry Pi, or upgrade it"),
+    "uninstall": ("deploy.commands.uninstall", "remove tilegate from a Raspberry Pi"),
+    "kit": ("deploy.commands.kit", "pack all that a Pi without internet needs into one file"),
+    "push": ("deploy.commands.push", "check a model on each device, and swap it in between two tiles"),
+    "rollback": ("deploy.commands.rollback", "go back to the model before the last push"),
+    "status": ("deploy.commands.status", "show each device's state and models"),
+    "pull": ("deploy.pull", "fetch the tiles that operators reviewed, as a training folder"),
+}
+
+
+class _ActionParser(argparse.ArgumentParser):
+    """Gets its arguments only once it has been chosen."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        import_module(self.get_default("module")).add_arguments(self)
+        return super().parse_known_args(args, namespace)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION", parser_class=_ActionParser)
+    for name, (module, summary) in ACTIONS.items():
+        actions.add_parser(name, help=summary, description=summary).set_defaults(module=module)
+
+
+def run(args: argparse.Namespace) -> int:
+    status: int = import_module(args.module).run(args)
+    return status

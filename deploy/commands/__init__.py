@@ -1,0 +1,1 @@
+"""The actions of `tilegate deploy`, and `tilegate doctor`."""

@@ -1,0 +1,1 @@
+"""Checks a device, its wiring and its model."""

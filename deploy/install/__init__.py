@@ -1,0 +1,1 @@
+"""Installs tilegate on a device. Only `probe` and `download` need more than the standard library."""

@@ -1,0 +1,86 @@
+"""What a device needs before tilegate itself: a system that suits, its packages, and a user."""
+
+import os
+import sys
+
+from deploy.install.machine import Machine
+from deploy.install.plan import Step
+from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, STATE, USER
+from edge.errors import TilegateError
+
+PACKAGES = ("python3-numpy",)
+PI_PACKAGES = ("python3-picamera2", "python3-lgpio", "v4l-utils")
+ONLINE_PACKAGES = ("python3-pip-whl", "ca-certificates")
+
+
+def check_system(machine: Machine) -> None:
+    # A 32-bit Raspberry Pi OS may well run a 64-bit kernel, so uname would not tell.
+    architecture = machine.ask("dpkg", "--print-architecture") if sys.platform == "linux" else None
+    if architecture not in ("arm64", "amd64"):
+        raise TilegateError(
+            f"This is {f'a {architecture}' if architecture else 'no Debian'} system, and tilegate installs on 64-bit "
+            "Raspberry Pi OS Bookworm or Trixie. To install on a Pi from here, name it as USER@HOST."
+        )
+
+
+def package_steps(machine: Machine, online: bool) -> list[Step]:
+    wanted = PACKAGES + (PI_PACKAGES if machine.is_pi else ()) + (ONLINE_PACKAGES if online else ())
+    missing = [
+        name
+        for name in wanted
+        if machine.ask("dpkg-query", "-Wf", "${db:Status-Status}", name) != "installed"
+    ]
+    if missing and not online:
+        raise TilegateError(
+            "A kit holds no system packages, and this image lacks some. "
+            f"Add them where there is internet: sudo apt install {' '.join(missing)}"
+        )
+
+    def install() -> None:
+        remedy = "Check the internet connection. Without one, use a kit: `tilegate deploy kit`."
+        apt = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=300")  # A new Pi is often busy updating itself.
+        machine.run(*apt, "update", remedy=remedy)
+        machine.run(*apt, "install", "--no-install-recommends", *missing, remedy=remedy)
+
+    return [Step(f"Install with apt: {', '.join(missing)}.", install)] if missing else []
+
+
+def user_steps(machine: Machine) -> list[Step]:
+    def make_user() -> None:
+        for group in (USER, *DEVICE_GROUPS):
+            machine.run("groupadd", "--system", "--force", group)
+        if machine.ask("id", USER) is None:
+            machine.run(
+                "useradd",
+                "--system",
+                f"--gid={USER}",
+                f"--home-dir={STATE}",
+                "--shell=/usr/sbin/nologin",
+                USER,
+            )
+        machine.run("usermod", "--append", f"--groups={','.join(DEVICE_GROUPS)}", USER)
+
+    def make_folders() -> None:
+        for place, owner, mode in folders:
+            machine.run("install", "-d", "-o", owner, "-g", USER, "-m", mode, machine.path(place))
+
+    # The group may read the configuration and the journal, and change models. New files take the group.
+    folders = ((CONFIG.parent, "root", "2750"), (STATE, USER, "0750"), (MODEL.parent, USER, "2770"))
+    steps = []
+    if not set(DEVICE_GROUPS) <= _groups(machine, USER):
+        steps.append(Step(f"Make the user {USER}, in the groups {', '.join(DEVICE_GROUPS)}.", make_user))
+    person = os.environ.get("SUDO_USER", "root")
+    if person != "root" and USER not in _groups(machine, person):
+        words = (
+            f"Add {person} to the group {USER}, which may push models, steer the line and read its journal."
+        )
+        steps.append(
+            Step(words, lambda: machine.run("usermod", "--append", f"--groups={USER}", "--", person))
+        )
+    if not all(os.path.isdir(machine.path(place)) for place, _, _ in folders):  # noqa: PTH112 - Path's may raise
+        steps.append(Step(f"Make {CONFIG.parent} and {MODEL.parent}.", make_folders))
+    return steps
+
+
+def _groups(machine: Machine, user: str) -> set[str]:
+    return set((machine.ask("id", "-nG", "--", user) or "").split())

@@ -1,0 +1,1 @@
+"""Changes the model on a device, and remembers the ones before."""
