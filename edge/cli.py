@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": ("training.commands.evaluate", "measure a model on new labelled tiles"),
     "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
     "info": ("edge.commands.info", "show what a model measures and how well it did"),
+    "shade": ("edge.commands.shade", "learn shade lots from reference tiles, and add them to a model"),
     "simulate": ("edge.commands.simulate", "sort a folder of pictures on a virtual belt"),
     "config": ("edge.commands.config", "print a configuration to start from, or check one"),
     "run": ("edge.commands.run", "inspect and sort tiles until stopped"),
