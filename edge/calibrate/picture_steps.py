@@ -6,14 +6,17 @@ from contextlib import closing
 import numpy as np
 from msgspec.structs import replace
 
+from edge.calibrate.chart import fit_chart
 from edge.calibrate.files import LineFiles
 from edge.calibrate.fits import fit_belt, fit_flat, fit_lens, fit_scale
 from edge.calibrate.prompts import ask, ask_mm
 from edge.camera.opener import open_camera
 from edge.camera.settings import CameraSettings
 from edge.errors import TilegateError
+from edge.vision.calibration import Chart
 from edge.vision.correction import Correction
 from edge.vision.locate import locate_on_belt
+from edge.vision.optics import Optics
 
 FRAMES = 8
 TIMEOUT_S = 30
@@ -23,8 +26,9 @@ def flat(files: LineFiles) -> str:
     ask("Cover the whole view with a clean, plain, matt sheet, at the height of a tile's face. Enter:")
     camera = files.config.camera
     found = fit_flat(photograph(camera), camera.frame_size[1])
-    files.save_calibration(flat=found)
-    return f"The dimmest part of the view gets {1 / max(found.gains):.0%} of the light, and is now corrected."
+    again = " That changes colours, so repeat the step `colour`." if files.calibration.chart else ""
+    files.save_calibration(flat=found, chart=None)
+    return f"The dimmest part of the view gets {1 / max(found.gains):.0%} of the light, and is now corrected.{again}"
 
 
 def lens(files: LineFiles) -> str:
@@ -63,6 +67,18 @@ def belt(files: LineFiles) -> str:
     found = fit_belt(raw, Correction(files.calibration, rows).apply(raw), camera.sideways)
     files.save_calibration(belt=found)
     return f"The empty belt reads {', '.join(map(str, found.colour))} out of 255."
+
+
+def colour(files: LineFiles) -> str:
+    camera, calibration = files.config.camera, files.calibration
+    if not camera.colour:
+        return "A grey camera has no colours to calibrate."
+    ask("Only for shade lots. Lay a ColorChecker Classic on a tile, in the middle of the view. Enter:")
+    fit = fit_chart(Correction(calibration, calibration.height).apply(photograph(camera)))
+    # Only the chart's settings matter here, and a missing scale is not one of them.
+    record = Optics(replace(camera, mm_per_px=camera.mm_per_px or 1.0), None, calibration).record
+    files.save_calibration(chart=Chart(fit.profile, replace(record, mm_per_px=None)))
+    return f"{fit.words} Give `tilegate shade` the option --calibration {files.calibration_path}."
 
 
 def photograph(settings: CameraSettings) -> np.ndarray:

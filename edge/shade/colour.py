@@ -54,10 +54,10 @@ def linear_table(profile: Profile | None) -> np.ndarray:
     if not profile:
         return from_srgb(np.column_stack([levels] * 3))
     curves = []
-    for readings in profile.readings:
-        slope = (profile.greys[-1] - profile.greys[-2]) / (readings[-1] - readings[-2])
-        top = profile.greys[-1] + slope * (255 - readings[-1])
-        curves.append(np.interp(levels, (0, *readings, 255), (0, *profile.greys, top)))
+    for readings, greys in zip(profile.readings, profile.greys, strict=True):
+        slope = (greys[-1] - greys[-2]) / (readings[-1] - readings[-2])
+        top = greys[-1] + slope * (255 - readings[-1])
+        curves.append(np.interp(levels, (0, *readings, 255), (0, *greys, top)))
     return from_srgb(np.column_stack(curves))
 
 

@@ -18,16 +18,16 @@ _Greys = Annotated[tuple[Annotated[float, Meta(gt=0, lt=255)], ...], Meta(min_le
 class Profile(Struct, frozen=True):
     """From one camera's pixels to CIE XYZ, as fitted to a colour chart."""
 
-    greys: _Greys
-    """The chart's greys, darkest first, as an ideal sRGB camera would read them."""
+    greys: tuple[_Greys, _Greys, _Greys]
+    """B, G and R of the chart's greys, darkest first, as an ideal sRGB camera would read them."""
     readings: tuple[_Greys, _Greys, _Greys]
-    """What this camera read there, in B, G and R."""
+    """What this camera read there."""
     to_xyz: tuple[Triple, Triple, Triple]
     """From linear B, G and R to X, Y and Z, each as a share of white's."""
 
     def __post_init__(self) -> None:
-        for levels in (self.greys, *self.readings):
-            if len(levels) != len(self.greys) or any(a >= b for a, b in pairwise(levels)):
+        for levels in (*self.greys, *self.readings):
+            if len(levels) != len(self.greys[0]) or any(a >= b for a, b in pairwise(levels)):
                 raise ValueError("the greys of the colour chart do not rise")
 
 

@@ -6,8 +6,10 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from edge.camera.record import CameraRecord
 from edge.errors import TilegateError
 from edge.files import write_atomically
+from edge.shade.lots import Profile
 
 FORMAT = 1
 MOST_BYTES = 4_000_000
@@ -42,6 +44,12 @@ class EmptyBelt(msgspec.Struct, frozen=True):
     """Uncorrected grey levels across the middle of the view, guide rails included."""
 
 
+class Chart(msgspec.Struct, frozen=True):
+    profile: Profile
+    camera: CameraRecord
+    """It holds for these settings only."""
+
+
 class Calibration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: int = FORMAT
     width: int
@@ -51,6 +59,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     lens: Lens | None = None
     belt: EmptyBelt | None = None
     flat: FlatField | None = None
+    chart: Chart | None = None
 
     def __post_init__(self) -> None:
         channels = 3 if self.colour else 1

@@ -12,7 +12,9 @@ from edge.cli import main
 from edge.commands import calibrate
 from edge.config import load_config
 from edge.line.pins import Edge
+from edge.shade.colour import Colorimeter, difference
 from edge.vision.optics import Optics
+from tests.edge.shade.charts import chart, glaze
 from tests.edge.vision.scenes import chessboard, in_uneven_light, rectangle, scene, through_lens
 
 CONFIG = """model = "tiles.tilegate"
@@ -112,6 +114,16 @@ def test_after_every_step_a_tile_is_even_and_measures_true(bench):
     assert located.size == pytest.approx((150, 200, 0), abs=0.4)
     assert located.tile.min() >= 180
     assert (config.belt.speed_mm_s, config.belt.camera_mm, config.gates[0].distance_mm) == (500, 350, 1300)
+
+
+def test_a_chart_in_uneven_light_gives_true_colours_until_the_light_is_calibrated_again(bench):
+    bench.configure(camera="colour = true")
+    sheet = bench.lay(in_uneven_light(scene(belt=(220, 220, 220), glaze=(0, 0, 0))))
+    config = bench.calibrate("flat colour", sheet, bench.lay(in_uneven_light(chart(turn_deg=185))))
+    colour_of = Colorimeter(Optics(config.camera).calibration.chart.profile)
+    assert difference(colour_of(glaze((78, 3, 12))), (78, 3, 12)) < 1
+    assert Optics(bench.calibrate("flat", sheet).camera).calibration.chart is None
+    assert "repeat the step `colour`" in bench.output
 
 
 def test_a_bouncing_photo_eye_and_an_encoder_give_the_encoder_s_step(bench):
