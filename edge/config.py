@@ -27,6 +27,7 @@ from edge.strict_toml import read_toml
 
 DEFAULT_PATH = Path("/etc/tilegate/line.toml")
 RUNTIME_FOLDER = Path("/run/tilegate")
+UNSET_CONSOLE = ConsoleSettings()
 PIN_EDGES_PER_S = 1000
 """Faster than this, lgpio's callbacks may lose edges without saying so."""
 KERNEL_STEPS_PER_S = 5000
@@ -46,7 +47,7 @@ class Config(Section, frozen=True, kw_only=True):
     signals: SignalSettings = SignalSettings()
     limits: LimitSettings = LimitSettings()
     journal: JournalSettings = JournalSettings()
-    console: ConsoleSettings = ConsoleSettings()
+    console: ConsoleSettings = UNSET_CONSOLE
     modbus: ModbusSettings | None = None
     mqtt: MqttSettings | None = None
     mock: MockSettings | None = None
@@ -184,11 +185,15 @@ def load_config(path: Path) -> Config:
     camera = replace(config.camera, **{name: str(folder / file) for name, file in files.items() if file})
     config = replace(config, camera=camera)
     # On a PC, the system's folders are not ours to write to.
-    if config.mock and config.runtime_folder == RUNTIME_FOLDER:
+    on_pc = config.mock and folder != DEFAULT_PATH.parent
+    if on_pc and config.runtime_folder == RUNTIME_FOLDER:
         config = replace(config, runtime_folder=folder / f".{path.stem}.run")
-    if config.mock and config.journal.folder == JournalSettings().folder:
+    if on_pc and config.journal.folder == JournalSettings().folder:
         config = replace(config, journal=replace(config.journal, folder=folder / "journal"))
-    if config.mock and config.console.operators == ConsoleSettings().operators:
+    # Several mock lines may run side by side, so one has a console only if it has that section.
+    if on_pc and config.console is UNSET_CONSOLE:
+        config = replace(config, console=replace(config.console, enabled=False))
+    if on_pc and config.console.operators == UNSET_CONSOLE.operators:
         config = replace(config, console=replace(config.console, operators=folder / "operators"))
     return config
 

@@ -9,6 +9,7 @@ from deploy.doctor.findings import Finding, ok, refused, skip
 from deploy.install.machine import Machine
 from edge.config import Config, load_config
 from edge.daemon.control import GetStatus, ask
+from edge.daemon.recipes import Recipes
 from edge.errors import TilegateError
 from edge.line.status import Status
 
@@ -59,7 +60,7 @@ def _examine_vision(machine: Machine, config: Config, model: Path | None) -> Ite
     yield from _guarded("camera", lambda: check_camera(config.camera, running))
     if not config.camera.folder:  # After the camera, since opening it sets the trigger where it may.
         yield from _guarded("trigger", lambda: check_trigger(machine, config.camera))
-    yield from _guarded("model", lambda: check_model(config, model or config.model))
+    yield from _guarded("model", lambda: check_model(config, model or Recipes(config.model).current()))
 
 
 def _guarded(name: str, check: Callable[[], Finding | Iterator[Finding]]) -> Iterator[Finding]:

@@ -25,10 +25,11 @@ def probe(config_path: Path, pi: bool) -> dict[str, object]:
     if pi and not find_spec("lgpio"):  # Importing it would leave a pipe in the working folder.
         raise TilegateError("lgpio is missing. Run `sudo apt install python3-lgpio`, and install again.")
     from edge.daemon.fit import load_for_line
+    from edge.daemon.recipes import Recipes
 
     config = load_config(config_path)
     try:
-        load_for_line(config, config.model)
+        load_for_line(config, Recipes(config.model).current())
         problem = ""
     except TilegateError as error:
         problem = str(error)

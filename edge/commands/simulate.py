@@ -22,7 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--faults", action="store_true", help="bring each kind of fault once in 1,000 tiles")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="for the order, gaps and faults")
     parser.add_argument("--log", type=Path, metavar="FILE", help="write a JSON line for each tile")
-    parser.add_argument("--journal", type=Path, metavar="FOLDER", help="record a journal, without pictures")
+    parser.add_argument(
+        "--journal", type=Path, metavar="FOLDER", help="record a journal; with --console, pictures too"
+    )
+    parser.add_argument(
+        "--console", type=_port, metavar="PORT", help="run in real time, and serve the operator's pages"
+    )
     parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="use this line's belt and gates")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -32,7 +37,14 @@ def run(args: argparse.Namespace) -> int:
     if args.log and (args.log.is_dir() or not args.log.parent.is_dir()):
         raise TilegateError(f"{args.log} cannot be written. Give --log a file in a folder that exists.")
     log = bytearray()
-    with tqdm(total=args.tiles, desc="Sorting", unit=" tiles", delay=1, leave=False, disable=None) as bar:
+    with tqdm(
+        total=args.tiles,
+        desc="Sorting",
+        unit=" tiles",
+        delay=1,
+        leave=False,
+        disable=bool(args.console) or None,
+    ) as bar:
 
         def on_tile(tile: TileLog) -> None:
             bar.update()
@@ -47,12 +59,19 @@ def run(args: argparse.Namespace) -> int:
             seed=args.seed,
             config=config,
             journal=args.journal,
+            console=args.console,
             on_tile=on_tile,
         )
     if args.log:
         write_atomically(args.log, bytes(log))
     print(json.dumps(msgspec.structs.asdict(summary)) if args.json else _as_text(summary))
     return 0
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65_536:
+        raise argparse.ArgumentTypeError(f"{text!r} is no port; give a number such as 8080")
+    return int(text)
 
 
 def _as_text(summary: Summary) -> str:

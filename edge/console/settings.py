@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-from datetime import time
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +37,8 @@ class ConsoleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
         return self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
 
     @property
-    def shift_starts(self) -> list[time]:
+    def shift_starts(self) -> list[tuple[int, int]]:
+        """Hours and minutes."""
         return sorted(set(map(_clock, self.shifts)))
 
     @property
@@ -57,7 +57,7 @@ def check_address(host: str) -> None:
         ) from None
 
 
-def _clock(text: str) -> time:
+def _clock(text: str) -> tuple[int, int]:
     if not (parts := re.fullmatch(r"([01]?\d|2[0-3])[:.]([0-5]\d)(:00)?", text.strip())):
         raise ValueError(f'the shift "{text}" is no time of day; write it like "06:00" or "22:30"')
-    return time(int(parts[1]), int(parts[2]))
+    return int(parts[1]), int(parts[2])

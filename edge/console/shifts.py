@@ -11,7 +11,7 @@ DAYS = {"day": 1, "week": 7, "month": 30}
 STEP_MINUTES = {"shift": 15, "day": 60, "week": 360, "month": 1440}
 
 
-def stretch_at(at_ms: int, span: Span, shift_starts: list[time]) -> Stretch:
+def stretch_at(at_ms: int, span: Span, shift_starts: list[tuple[int, int]]) -> Stretch:
     """The shift that holds this moment, or the days that end with its day."""
     today = datetime.fromtimestamp(at_ms / 1000).date()
     if span != "shift":
@@ -19,7 +19,7 @@ def stretch_at(at_ms: int, span: Span, shift_starts: list[time]) -> Stretch:
             *(unix_ms(datetime.combine(today + timedelta(days), time())) for days in (1 - DAYS[span], 1))
         )
     starts = [
-        unix_ms(datetime.combine(today + timedelta(days), start))
+        unix_ms(datetime.combine(today + timedelta(days), time(*start)))
         for days in (-1, 0, 1)
         for start in shift_starts
     ]

@@ -9,16 +9,20 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
+from msgspec import Meta
 
 from edge.errors import TilegateError
+from edge.journal.records import TileRecord
 from edge.line.status import Status
 
 SOCKET_NAME = "control.sock"
 MAX_REQUEST_BYTES = 2048
 MAX_REPLY_BYTES = 200_000
 MOST_CLIENTS = 16
+TILES_A_REPLY = 40
 TIMEOUT_S = 3.0
 
 
@@ -51,7 +55,36 @@ class SetShadow(_Request, frozen=True, tag="shadow"):
     path: str | None
 
 
-Request = GetStatus | Acknowledge | SetTrial | UseModel | SetShadow
+class SelectRecipe(_Request, frozen=True, tag="recipe"):
+    """Like `UseModel`, and remembered over a restart."""
+
+    name: str
+
+
+class SetThreshold(_Request, frozen=True, tag="threshold"):
+    """For the running recipe and model. None restores the model's own."""
+
+    threshold: Annotated[float, Meta(gt=0, lt=1)] | None
+
+
+class Review(_Request, frozen=True, tag="review"):
+    tile: Annotated[int, Meta(ge=1, le=2**62)]
+    """Its id in the journal."""
+    label: str
+
+
+class GetTiles(_Request, frozen=True, tag="tiles"):
+    """The tiles whose fate has been settled, but for the first so many."""
+
+    after: int = 0
+
+
+class WantPicture(_Request, frozen=True, tag="picture"):
+    """Have the viewfinder's file kept up to date for a few seconds."""
+
+
+Change = UseModel | SetShadow | SelectRecipe | SetThreshold
+Request = GetStatus | GetTiles | WantPicture | Acknowledge | SetTrial | Review | Change
 
 
 class NoDaemon(TilegateError):
@@ -62,6 +95,10 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     status: Status | None = None
     """After the request was carried out."""
     error: str = ""
+    tiles: list[TileRecord] = []
+    """Without their features."""
+    first: int = 0
+    """The place of the first of `tiles` among all that were settled, counted from 1."""
 
 
 def this_user() -> str:
@@ -72,6 +109,12 @@ def this_user() -> str:
 
 
 def ask(runtime_folder: Path, request: Request) -> Status:
+    status = ask_for_reply(runtime_folder, request).status
+    assert status
+    return status
+
+
+def ask_for_reply(runtime_folder: Path, request: Request) -> Reply:
     try:
         with _address(runtime_folder) as address, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as end:
             end.settimeout(TIMEOUT_S)
@@ -91,13 +134,13 @@ def ask(runtime_folder: Path, request: Request) -> Status:
         raise TilegateError("The daemon does not answer. Try again, then see its log.") from None
     if reply.status is None:
         raise TilegateError(f"The daemon refused: {reply.error}")
-    return reply.status
+    return reply
 
 
 class ControlSocket:
     """The daemon's end. No call waits, and a client that says nothing is pushed out by later ones."""
 
-    def __init__(self, runtime_folder: Path, answer: Callable[[Request], Status]) -> None:
+    def __init__(self, runtime_folder: Path, answer: Callable[[Request], Reply]) -> None:
         self._path, self._answer = runtime_folder / SOCKET_NAME, answer
         self._decode = msgspec.json.Decoder(Request).decode
         self._clients: dict[int, socket.socket] = {}
@@ -127,7 +170,7 @@ class ControlSocket:
                 except (ValueError, RecursionError) as error:
                     reply = Reply(error=f"{error}. Send one JSON object of up to {MAX_REQUEST_BYTES} bytes.")
                 else:
-                    reply = Reply(self._answer(request))
+                    reply = self._answer(request)
                 client.send(msgspec.json.encode(reply), socket.MSG_DONTWAIT)
 
     def close(self) -> None:

@@ -16,9 +16,11 @@ from contextlib import closing
 from typing import Any
 
 from edge.config import Config
-from edge.daemon.control import Acknowledge, ControlSocket, Request, SetShadow, SetTrial, UseModel
+from edge.daemon.control import ControlSocket, Reply, Request
 from edge.daemon.latch import Latch
-from edge.daemon.models import Models
+from edge.daemon.recipes import Recipes
+from edge.daemon.requests import Requests
+from edge.daemon.sidecar import Sidecar
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
 from edge.errors import TilegateError
@@ -42,6 +44,7 @@ EDGES_NS = 10 * MS
 REQUESTS_NS = MS
 """The pause after each step for a client. A flood of requests cannot take the core."""
 RUN_DOWN_NS = 2 * S
+LINGER_NS = 300 * MS
 
 
 def run_daemon(
@@ -54,7 +57,7 @@ def run_daemon(
 
     With `collect`, that gets each located tile in place of the model, no gate moves, and nothing is recorded.
     """
-    if not collect and not config.model.is_file():
+    if not collect and not Recipes(config.model).current().is_file():
         raise TilegateError(f"There is no model at {config.model}. Correct `model` in the configuration.")
     # Undone in reverse, so the outputs are off before anything that could hang is closed.
     with contextlib.ExitStack() as stack:
@@ -63,11 +66,12 @@ def run_daemon(
         vision = stack.enter_context(closing(Supervisor(config, collect, time.monotonic_ns())))
         vision.tend(time.monotonic_ns())
         journal = None if collect else stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
+        sidecar = None if collect else stack.enter_context(closing(Sidecar(config)))
         mock = stack.enter_context(closing(MockLine(config, tiles))) if config.mock else None
         with _real_time(inherited=True):  # by lgpio's threads, which deliver the edges
             pins = stack.enter_context(open_pins(config, mock.pins if mock else None))
         stack.enter_context(_real_time(inherited=False))
-        daemon = Daemon(config, pins, vision, journal, notifier, latch, mock, on_tile)
+        daemon = Daemon(config, pins, vision, journal, sidecar, notifier, latch, mock, on_tile)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 stack.callback(signal.signal, number, signal.signal(number, daemon.ask_to_stop))
@@ -81,6 +85,7 @@ class Daemon:
         pins: Pins,
         vision: Supervisor,
         journal: Recorder | None,
+        sidecar: Sidecar | None,
         notifier: Notifier,
         latch: Latch,
         mock: MockLine | None,
@@ -88,6 +93,7 @@ class Daemon:
     ) -> None:
         self._config, self._pins, self._vision, self._journal = config, pins, vision, journal
         self._notifier, self._latch, self._mock, self._on_tile = notifier, latch, mock, on_tile
+        self._sidecar = sidecar
         self._log: deque[bytes] = deque(maxlen=200)
         self._ready = self._stop_asked = False
         self._start_failure = self._picture_problem = ""
@@ -96,7 +102,9 @@ class Daemon:
         gc.freeze()
         now_ns = time.monotonic_ns()
         self._controller = Controller(config, now_ns, pins.eye_blocked)
-        self._models = Models(config, vision.send, self._controller.records.append)
+        self._requests = Requests(
+            journal.run if journal else "", vision.send, self._controller.records.append
+        )
         if not journal:
             self._controller.set_trial(True, now_ns)
         if latch.fault:
@@ -120,15 +128,24 @@ class Daemon:
             until_ns = time.monotonic_ns() + (RUN_DOWN_NS if self._stop_asked else 0)
             while controller.tiles_in_flight and time.monotonic_ns() < until_ns:
                 self._turn(control)
-        controller.close()
-        self._pins.serve_switches(controller)
-        self._pass_on(time.monotonic_ns())
+            controller.close()
+            self._pins.serve_switches(controller)
+            self._pass_on(time.monotonic_ns())
+            if self._config.mqtt and self._ready:
+                self._linger(control)
         self._write_log()
         self._latch.remember(False, controller.condition.fault.code if controller.condition.fault else "")
         gc.unfreeze()
         if self._start_failure:
             raise TilegateError(self._start_failure)
         return controller.status(time.monotonic_ns())
+
+    def _linger(self, control: ControlSocket) -> None:
+        """Lets the last tiles be fetched and published."""
+        until_ns = time.monotonic_ns() + LINGER_NS
+        while (left_ns := until_ns - time.monotonic_ns()) > 0:
+            for client in select.select(control.descriptors, [], [], left_ns / S)[0][:1]:
+                control.serve(client)
 
     def _turn(self, control: ControlSocket) -> None:
         controller = self._controller
@@ -176,7 +193,7 @@ class Daemon:
                 self._start_failure = message.reason  # Starting it again would not help.
             else:
                 self._controller.hear(message, now_ns)
-                self._models.hear(message, now_ns)
+                self._requests.models.hear(message, now_ns)
             if isinstance(message, Ready):
                 self._ready = True
                 self._notifier.say("READY=1")
@@ -190,6 +207,8 @@ class Daemon:
         self._hear(self._vision.tend(now_ns), now_ns)
         if self._journal:
             self._controller.journal_says(self._journal.poll() or self._picture_problem)
+        if self._sidecar and self._ready:
+            self._sidecar.tend(now_ns)
         self._write_log()
         # Fed from this loop and no other: the pins have just been served, and vision has been seen to
         # make progress or is being replaced.
@@ -215,6 +234,7 @@ class Daemon:
             controller.records.clear()
 
     def _record(self, record: Record) -> None:
+        self._requests.note(record)
         if self._journal:
             self._journal.record(record)
         if isinstance(record, TileRecord) and self._on_tile:
@@ -231,15 +251,8 @@ class Daemon:
             while self._log and select.select([], [2], [], 0)[1]:
                 os.write(2, self._log.popleft())
 
-    def _answer(self, request: Request) -> Status:
-        now_ns = time.monotonic_ns()
-        if isinstance(request, Acknowledge):
-            self._controller.acknowledge(now_ns, request.who)
-        elif isinstance(request, SetTrial):
-            self._controller.set_trial(request.on or not self._journal, now_ns, request.who)
-        elif isinstance(request, UseModel | SetShadow) and self._journal:
-            self._models.ask(request)
-        return self._models.describe(self._controller.status(now_ns))
+    def _answer(self, request: Request) -> Reply:
+        return self._requests.answer(request, self._controller, time.monotonic_ns())
 
 
 @contextlib.contextmanager

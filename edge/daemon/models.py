@@ -8,10 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.config import Config
-from edge.daemon.control import SetShadow, UseModel
+from edge.daemon.control import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
 from edge.journal.records import EventRecord, ModelRecord, Record
-from edge.line.messages import Failed, FromVision, Load, Loaded, Ready, ToVision
+from edge.line.messages import Choose, Failed, FromVision, Load, Loaded, Ready, Recipe, ToVision, Tune
 from edge.line.status import Status
 
 
@@ -20,25 +19,29 @@ def shadow_path(model: Path) -> Path:
 
 
 class Models:
-    def __init__(
-        self, config: Config, send: Callable[[ToVision], None], record: Callable[[Record], None]
-    ) -> None:
-        self._config, self._send, self._record = config, send, record
-        self._asked: UseModel | SetShadow | None = None
+    def __init__(self, send: Callable[[ToVision], None], record: Callable[[Record], None]) -> None:
+        self._send, self._record = send, record
+        self._asked: Change | None = None
         self._inspecting = False
+        self._recipe = Recipe()
         self._model = self._shadow = self._problem = ""
 
-    def ask(self, request: UseModel | SetShadow) -> None:
+    def ask(self, request: Change) -> None:
         if self._asked or not self._inspecting:
             self._problem = "The inspector is starting, or loading another model. Try again."
             return
         self._asked, self._problem = request, ""
-        self._send(Load(request.path or "", shadow=isinstance(request, SetShadow)))
+        if isinstance(request, SelectRecipe):
+            self._send(Choose(request.name))
+        elif isinstance(request, SetThreshold):
+            self._send(Tune(request.threshold))
+        else:
+            self._send(Load(request.path or "", shadow=isinstance(request, SetShadow)))
 
     def hear(self, message: FromVision, now_ns: int) -> None:
         if isinstance(message, Ready):
-            self._inspecting, self._model = True, message.model
-            path = str(self._config.model)
+            self._inspecting, self._model, self._recipe = True, message.model, message.recipe
+            path = message.recipe.path
             self._record(ModelRecord(at_ns=now_ns, model=message.model, path=path, features=message.features))
         elif isinstance(message, Failed):
             self._inspecting, self._asked, self._shadow = False, None, ""
@@ -49,7 +52,10 @@ class Models:
         return replace(
             status,
             inspecting=self._inspecting,
-            recipe=self._config.model.stem,
+            recipe=self._recipe.name,
+            classes=self._recipe.classes,
+            threshold=_threshold(self._recipe),
+            model_threshold=self._recipe.model_threshold,
             shadow=self._shadow,
             switching=self._asked is not None,
             switch_problem=self._problem,
@@ -57,31 +63,44 @@ class Models:
 
     def _take(self, loaded: Loaded, now_ns: int) -> None:
         asked = self._asked
-        # A shadow also reports unasked: when vision starts, and if it dies.
-        if asked and (asked.path or "", isinstance(asked, SetShadow)) == (loaded.path, loaded.shadow):
-            self._asked, who = None, asked.who
+        # A shadow also reports unasked: when vision starts, when the recipe changes, and if it dies.
+        if isinstance(asked, SetShadow) != loaded.shadow or (
+            isinstance(asked, SetShadow) and (asked.path or "") != loaded.path
+        ):
+            asked = None
         else:
-            asked, who = None, ""
-        before = self._shadow if loaded.shadow else self._model
+            self._asked = None
+        action, detail = self._words(asked, loaded)
         if loaded.shadow and not (asked and loaded.problem):
             self._shadow = loaded.model
         elif not loaded.problem:
-            self._model = loaded.model
-        action = (
-            "shadow"
-            if loaded.shadow
-            else "rollback"
-            if isinstance(asked, UseModel) and asked.back
-            else "push"
-        )
-        detail = f"{before or 'none'} -> {loaded.model or 'none'}"
+            self._model, self._recipe = loaded.model, loaded.recipe
         if loaded.problem:
             self._problem = detail = loaded.problem
             action += " failed"
         if asked or loaded.problem:
-            self._record(EventRecord(at_ns=now_ns, kind="action", name=action, detail=detail, who=who))
-        if loaded.model:
+            self._record(
+                EventRecord(
+                    at_ns=now_ns, kind="action", name=action, detail=detail, who=asked.who if asked else ""
+                )
+            )
+        if loaded.model and not isinstance(asked, SetThreshold):
             model, path, features = loaded.model, loaded.path, loaded.features
             self._record(
                 ModelRecord(at_ns=now_ns, model=model, path=path, features=features, shadow=loaded.shadow)
             )
+
+    def _words(self, asked: Change | None, loaded: Loaded) -> tuple[str, str]:
+        if loaded.shadow:
+            return "shadow", f"{self._shadow or 'none'} -> {loaded.model or 'none'}"
+        if isinstance(asked, SelectRecipe):
+            return "recipe", f"{self._recipe.name} -> {loaded.recipe.name}"
+        if isinstance(asked, SetThreshold):
+            return "threshold", f"{_threshold(self._recipe):.4g} -> {_threshold(loaded.recipe):.4g}"
+        return "rollback" if isinstance(
+            asked, UseModel
+        ) and asked.back else "push", f"{self._model} -> {loaded.model}"
+
+
+def _threshold(recipe: Recipe) -> float:
+    return recipe.threshold or recipe.model_threshold

@@ -32,7 +32,9 @@ class Recipes:
         self._file = configured.with_name(f"{configured.stem}.recipes.json")
 
     def files(self) -> dict[str, Path]:
-        found = {path.stem: path for path in self._configured.parent.glob(f"*{SUFFIX}") if _is_plain(path.stem)}
+        found = {
+            path.stem: path for path in self._configured.parent.glob(f"*{SUFFIX}") if _is_plain(path.stem)
+        }
         found[self._configured.stem] = self._configured
         return dict(sorted(found.items(), key=lambda item: item[0].casefold()))
 
@@ -95,4 +97,6 @@ class Recipes:
 
 
 def _is_plain(name: str) -> bool:
-    return name.isprintable() and "/" not in name and name[:1] != "." and 0 < len(name.encode()) <= LONGEST_NAME
+    return (
+        name.isprintable() and "/" not in name and name[:1] != "." and 0 < len(name.encode()) <= LONGEST_NAME
+    )

@@ -19,7 +19,7 @@ from edge.daemon.pairing import Shot, make_pairing
 from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
 from edge.line.belt import MS
-from edge.line.messages import Alive, Failed, Judged, Load, Ready, ToVision
+from edge.line.messages import Alive, Failed, Judged, Ready, ToJudge, ToVision
 from edge.model.verdict import Verdict
 from edge.vision.locate import Located
 from edge.vision.optics import Optics
@@ -59,10 +59,12 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
     while True:
         frames = camera.read(FOLDER_WAIT_S if config.camera.gives_files else CAMERA_WAIT_S)
         for message in link.receive(most=10_000):
-            if not isinstance(message, Load):
+            if not isinstance(message, ToJudge):
                 pairing.hear(message)
             elif isinstance(judge, Judge):
-                judge.load(message)
+                judge.hear(message)
+        # A strip shows nothing, so a line scan is seen by its stitched tiles.
+        seen = frames[-1].pixels if frames and config.camera.mode != "line-scan" else None
         began_s = time.perf_counter()
         for finding in pairing.add(frames):
             if not isinstance(finding, Shot):
@@ -70,11 +72,15 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
             elif finding.located is None:
                 link.send(Judged(finding.lead_mm, None, "no frame"), wait=True)
             else:
+                seen = finding.located.tile if seen is None else seen
                 for said in judge(finding.lead_mm, finding.located, began_s):
                     link.send(said, wait=True)
             began_s = time.perf_counter()
-        for said in judge.tend() if isinstance(judge, Judge) else ():
-            link.send(said, wait=True)
+        if isinstance(judge, Judge):
+            for said in judge.tend():
+                link.send(said, wait=True)
+            if seen is not None:
+                judge.viewfinder.offer(seen)
         if time.monotonic_ns() >= alive_ns:
             alive_ns = time.monotonic_ns() + ALIVE_NS
             link.send(Alive(keeper.problem if keeper else ""), wait=True)

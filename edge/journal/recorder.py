@@ -85,6 +85,10 @@ class Recorder:
                 writer.wait(deadline_s - time.monotonic())
 
     @property
+    def run(self) -> str:
+        return self._run.token
+
+    @property
     def unsaved(self) -> int:
         return len(self._sent) + len(self._unsent)
 

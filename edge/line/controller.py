@@ -20,6 +20,7 @@ from edge.line.messages import (
     Judged,
     Loaded,
     Ready,
+    Recipe,
     Shadowed,
     Sighted,
     ToVision,
@@ -77,7 +78,7 @@ class Controller:
         self._tracker = Tracker(config.belt, self.belt, eye, self._sweep, self._tell, self.raise_alarm)
         self._tracker.distrust(self.belt.position(now_ns), self.belt.position(now_ns))
 
-        self._model = ""
+        self._model, self._recipe = "", Recipe()
         self._uninspected_run = self._reject_run = 0
         self._spare_ms: float | None = None
 
@@ -121,8 +122,9 @@ class Controller:
             case Shadowed():
                 self._take_shadow(message)
             case Loaded(shadow=False, problem=""):
-                self._model = message.model
+                self._model, self._recipe = message.model, message.recipe
             case Ready():
+                self._recipe = message.recipe
                 self._vision_came(message.model)
             case Failed():
                 self._vision_went(message.reason)
@@ -251,6 +253,7 @@ class Controller:
         if tile is None or tile.state or self._deadline(tile) < self._now_ns:
             return
         tile.verdict, tile.model, tile.picture = judged.verdict, self._model, judged.picture
+        tile.recipe, tile.threshold = self._recipe.name, self._recipe.threshold
         tile.cause = tile.cause or judged.cause
         if judged.verdict and self.belt.speed_mm_s:
             left_mm = tile.lead_mm - self.belt.position(self._now_ns)
@@ -334,6 +337,7 @@ class Controller:
     def _record(self, tile: Tile, fate: str) -> None:
         if not tile.fate:
             tile.cause = tile.cause or fate
+        tile.recipe = tile.recipe or self._recipe.name
         record = tile.record(self.condition.state, fate)
         self.records.append(record)
         self.counts.tiles += 1

@@ -32,6 +32,33 @@ class Moved(Message, frozen=True):
     edges: list[tuple[int, float]]
 
 
+class Recipe(msgspec.Struct, frozen=True):
+    """What the vision process judges by."""
+
+    name: str = ""
+    path: str = ""
+    classes: tuple[str, ...] = ()
+    model_threshold: float = 0.0
+    threshold: float | None = None
+    """An operator's, in place of the model's own."""
+
+
+class Choose(Message, frozen=True):
+    """Change to this recipe, and remember it."""
+
+    recipe: str
+
+
+class Tune(Message, frozen=True):
+    """Change to this threshold, or to the model's own, and remember it."""
+
+    threshold: float | None
+
+
+class Look(Message, frozen=True):
+    """Somebody wants to see the camera's pictures for a few seconds."""
+
+
 class Load(Message, frozen=True):
     """Change to this model, or this shadow. An empty path stops the shadow."""
 
@@ -47,6 +74,7 @@ class Loaded(Message, frozen=True):
     model: str = ""
     features: tuple[str, ...] = ()
     problem: str = ""
+    recipe: Recipe = Recipe()
 
 
 class Ready(Message, frozen=True):
@@ -54,6 +82,7 @@ class Ready(Message, frozen=True):
 
     model: str
     features: tuple[str, ...] = ()
+    recipe: Recipe = Recipe()
 
 
 class Watched(Message, frozen=True):
@@ -108,5 +137,6 @@ class Failed(Message, frozen=True):
     reason: str
 
 
-ToVision = Entered | Cleared | Emptied | Moved | Load
+ToJudge = Load | Choose | Tune | Look
+ToVision = Entered | Cleared | Emptied | Moved | ToJudge
 FromVision = Ready | Loaded | Watched | Sighted | Found | Judged | Shadowed | Alive | Failed

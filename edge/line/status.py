@@ -41,9 +41,15 @@ class Status(msgspec.Struct, frozen=True):
     """How long before its deadline the last verdict came."""
     inspecting: bool = False
     """Camera and model are at work, whatever the state."""
+    run: str = ""
+    """Another with each start of the daemon."""
     recipe: str = ""
+    classes: tuple[str, ...] = ()
+    threshold: float = 0.0
+    """The one in force."""
+    model_threshold: float = 0.0
     shadow: str = ""
     switching: bool = False
-    """Another model or shadow is being loaded."""
+    """Another model, shadow, recipe or threshold is being loaded."""
     switch_problem: str = ""
     """Why the last one was not."""

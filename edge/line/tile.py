@@ -20,6 +20,8 @@ class Tile:
     model: str = ""
     picture: str = ""
     spare_ms: float | None = None
+    recipe: str = ""
+    threshold: float | None = None
     shadow: Verdict | None = None
     shadow_model: str = ""
     state: str = ""
@@ -44,6 +46,8 @@ class Tile:
             model=self.model,
             picture=self.picture,
             spare_ms=self.spare_ms,
+            recipe=self.recipe,
+            threshold=self.threshold,
             shadow=self.shadow,
             shadow_model=self.shadow_model,
         )

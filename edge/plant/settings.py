@@ -13,6 +13,8 @@ class ModbusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     port: Port = 5020
     allow_writes: bool = False
     """Modbus has no login: anyone who reaches the port can then switch recipes and acknowledge."""
+    recipes: tuple[str, ...] = ()
+    """The PLC knows the first as 1. A list, so that adding a recipe renumbers no other."""
 
     def __post_init__(self) -> None:
         check_address(self.host)

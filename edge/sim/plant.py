@@ -6,6 +6,7 @@ from random import Random
 
 from edge.config import Config
 from edge.journal.records import Entry, EventRecord
+from edge.line.alarms import Alarm
 from edge.line.belt import MS, NEVER, S
 from edge.line.controller import Controller
 from edge.line.messages import FromVision, Moved, Ready
@@ -41,8 +42,9 @@ class Plant:
         on_record: Callable[[Entry], None] | None = None,
     ) -> None:
         self.config = config
+        self.operator_ns = OPERATOR_NS
         self.wall_offset_ms = time.time_ns() // MS
-        self._tiles, self._on_tile, self._on_record = tiles, on_tile, on_record
+        self._tiles, self._on_tile, self.on_record = tiles, on_tile, on_record
         self._referee = Referee(config)
         self.summary = self._referee.summary
         self._saboteur = Saboteur(self, faults, Random(f"faults {seed}"), fault_rate)
@@ -70,6 +72,9 @@ class Plant:
 
     def run(self) -> None:
         self.run_until(NEVER)
+        self.close()
+
+    def close(self) -> None:
         if self.controller:
             self.controller.close()
             self.fill_disk(False)
@@ -89,6 +94,11 @@ class Plant:
         self._disk_full = full
         if self.controller:
             self.controller.journal_says("The disk is full." if full else "")
+
+    def clear_belt(self) -> None:
+        self.belt.lift_off()
+        self.belt.repair()
+        self._serve()
 
     def crash_controller(self, down_ns: float) -> None:
         self._pins.close()  # as the unit's ExecStopPost does
@@ -131,12 +141,12 @@ class Plant:
             if isinstance(record, EventRecord) and record.kind == "alarm":
                 self.summary.alarms[record.name] = self.summary.alarms.get(record.name, 0) + 1
                 if controller.condition.alarms.get(record.name) is controller.condition.fault is not None:
-                    self.motion.after(OPERATOR_NS, self._attend, controller)
-            if self._on_record:
+                    self.motion.after(self.operator_ns, self._attend, controller, controller.condition.fault)
+            if self.on_record:
                 self._unsaved.append((record.at_ns // MS + self.wall_offset_ms, record))
-        if self._unsaved and self._on_record and not self._disk_full:
+        if self._unsaved and self.on_record and not self._disk_full:
             for entry in self._unsaved:
-                self._on_record(entry)
+                self.on_record(entry)
             self._unsaved.clear()
 
     def _vision_said(self, message: FromVision) -> None:
@@ -147,11 +157,10 @@ class Plant:
             self.belt.lift_off(beyond_mm=self._past_gate_mm)
         self.controller.hear(message, self.motion.now_ns)
 
-    def _attend(self, controller: Controller) -> None:
-        self.belt.lift_off()
-        self.belt.repair()
-        self._serve()
-        controller.acknowledge(self.motion.now_ns)
+    def _attend(self, controller: Controller, fault: Alarm) -> None:
+        if controller.condition.fault is fault:  # Someone at the console may have been quicker.
+            self.clear_belt()
+            controller.acknowledge(self.motion.now_ns)
 
     def _tile_left(self, tile: BeltTile) -> None:
         ruling = self._referee.rule(tile)

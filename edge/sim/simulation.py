@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -60,9 +61,13 @@ def simulate(
     seed: int = 0,
     config: Config = STANDARD_LINE,
     journal: Path | None = None,
+    console: int | None = None,
     on_tile: Callable[[TileLog], None] | None = None,
 ) -> Summary:
-    """The pictures come in a shuffled order, each once before any comes again; by default just once."""
+    """The pictures come in a shuffled order, each once before any comes again; by default just once.
+
+    With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
+    """
     inspector = Inspector(model)
     config = _as_area_line(config)
     check_classes(Rules.of(config.gates), inspector.manifest.classes, inspector.manifest.pass_classes)
@@ -78,18 +83,31 @@ def simulate(
             )
 
     ready = Ready(inspector.model_id, inspector.manifest.features)
-    with _recording(journal, config, model, ready) if journal else contextlib.nullcontext() as on_record:
+    with (
+        _recording(journal, config, model, ready)
+        if journal and not console
+        else contextlib.nullcontext() as on_record
+    ):
         plant = Plant(
             config,
             lambda tile: inspect(files[tile.number % len(files)]),
-            tiles or len(files),
+            tiles or (sys.maxsize if console else len(files)),
             faults=[name for name in FAULTS if faults and (config.encoder or name != "dead_encoder")],
             seed=seed,
             ready=ready,
             on_tile=tell,
             on_record=on_record,
         )
-        plant.run()
+        if console:
+            from edge.sim.line_folder import line_folder
+            from edge.sim.live import run_live
+
+            with line_folder(
+                journal or Path(f"tilegate-line-{console}"), config, model, images, console
+            ) as live:
+                run_live(live, plant, lambda tile: files[tile.number % len(files)])
+        else:
+            plant.run()
     return plant.summary
 
 

@@ -41,7 +41,9 @@ class VirtualVision:
         self.delay_ns = 0
         """From a frame's exposure until it is delivered."""
         self.frames_to_drop = 0
-        self._config, self._belt, self._judge, self._ready, self._say = config, belt, judge, ready, say
+        self.ready = ready
+        self.judge: Callable[[float, BeltTile], Judged] = lambda lead_mm, tile: Judged(lead_mm, judge(tile))
+        self._config, self._belt, self._say = config, belt, say
         self._motion = belt.motion
         self._period_ns = config.camera.period_ns
         self._view_mm = config.belt.camera_mm - config.belt.tile_length_mm / 2
@@ -83,7 +85,7 @@ class VirtualVision:
             optics: Any = TileOptics()
             self._pairing = AreaPairing(self._config, optics, lambda _: None, self._now_ns)
             self._busy_ns = 0
-            self._say(self._ready)
+            self._say(self.ready)
 
     def _now_ns(self) -> int:
         return max(self._motion.now_ns, self._busy_ns)
@@ -112,6 +114,7 @@ class VirtualVision:
     def _finish(self, life: int, lead_mm: float, tile: BeltTile | None) -> None:
         if life != self._life:
             return
+        judged = self.judge(lead_mm, tile) if tile else Judged(lead_mm, EMPTY_BELT)
         if tile:
-            tile.verdict, tile.judged_mm = self._judge(tile), self._motion.position_mm - tile.lead_mm
-        self._say(Judged(lead_mm, tile.verdict if tile else EMPTY_BELT))
+            tile.verdict, tile.judged_mm = judged.verdict, self._motion.position_mm - tile.lead_mm
+        self._say(judged)

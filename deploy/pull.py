@@ -1,0 +1,131 @@
+"""`tilegate deploy pull`: fetches the tiles that operators have reviewed, as class folders for training."""
+
+import argparse
+import re
+import tarfile
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import IO
+
+import cv2
+import msgspec
+
+from deploy.remote import Host, add_ssh_arguments
+from edge.camera.record import FILE_NAME as CAMERA_FILE
+from edge.errors import TilegateError
+from edge.files import write_atomically
+from edge.journal.reader import Stretch, read_journal
+from edge.journal.reviewed import LISTING, Listing, Reviewed, write_reviewed
+from edge.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
+from edge.vision.collector import for_training
+
+_PICTURE = re.compile(r"\w[\w-]{,100}\.png", re.ASCII)
+_UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
+_NOT_CLASSES = ("masks", "ground_truth", CAMERA_FILE, "labels.csv")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="HOST", help="the device, as for ssh; or a journal's folder")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path("reviewed"), metavar="FOLDER", help="default: %(default)s"
+    )
+    parser.add_argument("--recipe", metavar="NAME", help="needed if tiles of several products were reviewed")
+    add_ssh_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output.is_dir() and any(path.name.lower() == "labels.csv" for path in args.output.iterdir()):
+        raise TilegateError(
+            f"Training would read only the labels.csv in {args.output}. Pull into another folder."
+        )
+    with tempfile.TemporaryFile() as stream:
+        if "/" in args.source or Path(args.source, "journal.sqlite").exists():
+            with read_journal(Path(args.source)) as reader:
+                write_reviewed(reader, Stretch(), stream)
+        else:
+            Host.of(args.source, args).tilegate("journal", "--reviewed", stdout=stream)
+        stream.seek(0)
+        try:
+            labels, new = _unpack(stream, args.output, args.recipe)
+        except (tarfile.TarError, KeyError, msgspec.DecodeError) as error:
+            raise TilegateError(
+                f"{args.source} sent no usable list of tiles ({error}). Use the same tilegate version at both ends."
+            ) from error
+    print(f"{labels.total():,} reviewed tiles are in {args.output}, {new:,} of them new or relabelled:")
+    for label, count in labels.most_common():
+        print(f"  {label:<24} {count:>7,}")
+    return 0
+
+
+def folder_name(label: str) -> str:
+    """The label itself, unless it could not be a class folder. Training undoes the %-escapes."""
+    name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", label)
+    return f"%{ord(name[0]):02X}{name[1:]}" if is_hidden(name) or name.lower() in _NOT_CLASSES else name
+
+
+def _unpack(stream: IO[bytes], folder: Path, recipe: str | None) -> tuple[Counter[str], int]:
+    """Nothing is extracted by name, so a device cannot choose where a file goes."""
+    labels: Counter[str] = Counter()
+    new = 0
+    with tarfile.open(fileobj=stream, mode="r:") as tar:
+        members = {member.name: member for member in tar if member.isreg() and member.size <= MAX_FILE_BYTES}
+
+        def read(name: str) -> bytes:
+            file = tar.extractfile(members[name])
+            assert file
+            return file.read()
+
+        tiles = _of_one_recipe(msgspec.json.decode(read(LISTING), type=Listing).tiles, recipe)
+        _keep_camera(tiles, folder)
+        classes = [path for path in folder.iterdir() if path.is_dir()]
+        for tile in tiles:
+            if not _PICTURE.fullmatch(tile.file):
+                raise KeyError(tile.file)
+            path = folder / folder_name(tile.label) / tile.file if tile.label else None
+            if path and not path.exists():
+                if tile.file not in members or not _save(read(tile.file), path):
+                    print(f"{tile.file} is left out: training could not find the tile in it.")
+                    continue
+                new += 1
+            for earlier in (other / tile.file for other in classes):
+                if earlier.exists() and not (path and earlier.samefile(path)):
+                    earlier.unlink()  # The operator has since said otherwise.
+            if path:
+                labels[tile.label] += 1
+    return labels, new
+
+
+def _of_one_recipe(tiles: list[Reviewed], recipe: str | None) -> list[Reviewed]:
+    recipes = sorted({tile.recipe for tile in tiles})
+    if not recipes:
+        raise TilegateError("No tile has been reviewed there yet. Use the console's Review page first.")
+    if recipe not in recipes and (recipe is not None or len(recipes) > 1):
+        raise TilegateError(
+            f"Choose one with --recipe. The recipes with reviewed tiles are: {', '.join(recipes)}."
+        )
+    return [tile for tile in tiles if recipe in (None, tile.recipe)]
+
+
+def _keep_camera(tiles: list[Reviewed], folder: Path) -> None:
+    """The next model then refuses another camera set-up, as the running one does."""
+    path, camera = folder / CAMERA_FILE, tiles[-1].camera
+    if earlier := [tile for tile in tiles if tile.camera not in (None, camera) and camera]:
+        print(f"{len(earlier):,} tiles are left out: they were pictured with earlier camera settings.")
+        tiles[:] = [tile for tile in tiles if tile.camera in (None, camera)]
+    if camera and path.exists() and msgspec.json.decode(path.read_bytes()) != camera:
+        raise TilegateError(
+            f"The pictures in {folder} were taken with other camera settings. Pull into a new folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    if camera:
+        write_atomically(path, msgspec.json.format(msgspec.json.encode(camera)) + b"\n")
+
+
+def _save(png: bytes, path: Path) -> bool:
+    tile = decode_picture(png, path.name)
+    if (picture := for_training(tile)) is None:
+        return False
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, png if picture is tile else cv2.imencode(".png", picture)[1].tobytes())
+    return True

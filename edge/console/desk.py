@@ -1,0 +1,65 @@
+"""What every page has to hand: the line, its journal, and the way to ask for a change."""
+
+import socket
+import time
+from contextlib import AbstractContextManager
+
+from edge.config import Config
+from edge.console.evidence import Evidence
+from edge.console.logins import Logins
+from edge.console.shifts import Span, stretch_at
+from edge.daemon.control import Change, GetStatus, Request, ask
+from edge.errors import TilegateError
+from edge.journal import browse
+from edge.journal.reader import Reader, Stretch, read_journal
+from edge.line.status import Status
+from edge.plant.metrics import Metrics
+from edge.plant.watch import POLL_S, Watch
+
+UNSAVED_REVIEWS = 500
+CHANGE_S = 3.0
+"""A slower change goes on, and the banner says so."""
+
+
+class Desk:
+    def __init__(self, config: Config, watch: Watch) -> None:
+        self.config, self.watch = config, watch
+        self.name = config.console.name or socket.gethostname()
+        self.logins = Logins(config.console.operators)
+        self.metrics = Metrics(watch)
+        self.evidence = Evidence(config.journal.folder)
+        self._reviews: dict[int, browse.Review] = {}
+
+    @property
+    def status(self) -> Status:
+        if status := self.watch.view.status:
+            return status
+        raise TilegateError("The line's daemon does not answer. Wait a moment, then see its log.")
+
+    def ask(self, request: Request) -> Status:
+        return ask(self.config.runtime_folder, request)
+
+    def change(self, request: Change) -> None:
+        """Returns once the change runs, and the pages show it."""
+        status, until_s = self.ask(request), time.monotonic() + CHANGE_S
+        while status.switching and not status.switch_problem and time.monotonic() < until_s:
+            time.sleep(POLL_S / 2)
+            status = self.ask(GetStatus())
+        if status.switch_problem:
+            raise TilegateError(f"Nothing has changed. {status.switch_problem}")
+        beats = self.watch.view.beats
+        while self.watch.view.beats < beats + 2 and time.monotonic() < until_s:
+            time.sleep(POLL_S / 5)
+
+    def journal(self) -> AbstractContextManager[Reader]:
+        return read_journal(self.config.journal.folder)
+
+    def stretch(self, span: Span = "shift", at_ms: int | None = None) -> Stretch:
+        return stretch_at(at_ms or time.time_ns() // 1_000_000, span, self.config.console.shift_starts)
+
+    def reviews(self, reader: Reader, tiles: list[int]) -> dict[int, browse.Review]:
+        """With those that the journal will only show after its next commit."""
+        return browse.reviews(reader, min(tiles, default=0), max(tiles, default=0)) | self._reviews
+
+    def note_review(self, tile: int, review: browse.Review) -> None:
+        self._reviews = dict([*self._reviews.items()][-UNSAVED_REVIEWS:]) | {tile: review}

@@ -1,0 +1,126 @@
+"""What can be shown of a recorded tile: its picture, the place that decided, and the features that did."""
+
+import base64
+import contextlib
+import math
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.errors import TilegateError
+from edge.journal.reader import Tile, read_journal
+from edge.journal.rejudge import recorded_model
+from edge.journal.shelf import TILE_SUFFIX
+from edge.model.explain import explain
+from edge.model.inspector import Inspector
+from edge.model.manifest import Manifest
+from edge.model.threshold import with_threshold
+from edge.pictures import read_picture
+
+SHOWN_FEATURES = 4
+HEAT_PX = 360
+HEAT_BGR = (40, 60, 255)
+BAR_MARGIN = 0.08
+
+cv2.setNumThreads(1)
+
+
+class Feature(NamedTuple):
+    words: str
+    value: float
+    low: float
+    high: float
+    """Nine in ten good tiles lie between `low` and `high`."""
+
+    @property
+    def side(self) -> str:
+        """Empty within the range."""
+        beyond = max(self.value - self.high, self.low - self.value)
+        far = "far " if beyond > self.high - self.low else ""
+        return "" if beyond <= 0 else far + ("above" if self.value > self.high else "below")
+
+    def on_bar(self, value: float) -> float:
+        """In percent of a bar that holds both the range and the tile."""
+        pad = (self.high - self.low) / 2
+        first, last = min(self.low - pad, self.value), max(self.high + pad, self.value)
+        share = (value - first) / (last - first) if last > first else 0.5
+        return round(100 * (BAR_MARGIN + (1 - 2 * BAR_MARGIN) * share), 1)
+
+
+class Why(NamedTuple):
+    size: tuple[int, int] | None
+    """The picture's width and height. None if there is none."""
+    features: tuple[Feature, ...] = ()
+    place: tuple[int, int, int, int] | None = None
+    heat: str = ""
+    """A see-through picture to lay over the tile's, as a data address."""
+
+
+class Evidence:
+    """Judges with the journal's copy of each tile's own model, which is not the one that sorts."""
+
+    def __init__(self, journal: Path) -> None:
+        self._journal = journal
+        self._turn = threading.Lock()  # An inspector serves one thread at a time.
+        self._inspector = lru_cache(3)(self._load)
+        self._why = lru_cache(32)(self._explain)
+        self.never_passes = lru_cache(4096)(self._never_passes)
+
+    def manifest(self, model: str) -> Manifest | None:
+        with self._turn, contextlib.suppress(TilegateError):
+            return self._inspector(model).manifest
+        return None
+
+    def why(self, tile: Tile, picture: Path | None) -> Why:
+        with self._turn:
+            return self._why(tile, picture)
+
+    def _never_passes(self, model: str, values: tuple[float, ...]) -> bool:
+        """However lenient the threshold, the tile is too unlike the good ones."""
+        with self._turn, contextlib.suppress(TilegateError):
+            return with_threshold(self._inspector(model), math.inf).decide(values).reject
+        return True
+
+    def _explain(self, tile: Tile, picture: Path | None) -> Why:
+        pixels = None
+        with contextlib.suppress(TilegateError):
+            pixels = read_picture(picture) if picture else None
+        size = None if pixels is None else (pixels.shape[1], pixels.shape[0])
+        if not tile.features:
+            return Why(size)
+        marked = tile.verdict != "good" and tile.picture.endswith(TILE_SUFFIX)
+        try:
+            found = explain(self._inspector(tile.model), pixels if marked else None, tile.values)
+        except TilegateError:
+            return Why(size)
+        features = tuple(
+            Feature(one.words, one.value, one.low, one.high) for one in found.features[:SHOWN_FEATURES]
+        )
+        return Why(size, features, found.place, "" if found.heat is None else _overlay(found.heat))
+
+    def _load(self, model: str) -> Inspector:
+        with read_journal(self._journal) as reader:
+            if inspector := recorded_model(reader, model):
+                return inspector
+        raise TilegateError(f"The journal has no usable copy of model {model}.")
+
+
+def shrunk(pixels: np.ndarray, longest_px: int) -> np.ndarray:
+    scale = min(1, longest_px / max(pixels.shape[:2]))
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def data_address(pixels: np.ndarray, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(cv2.imencode(f'.{kind}', pixels)[1]).decode()}"
+
+
+def _overlay(heat: np.ndarray) -> str:
+    alpha = shrunk(heat, HEAT_PX)
+    # Only the upper half shows, so that the tile's ordinary texture is not painted too.
+    alpha = cv2.subtract(alpha, 127)
+    return data_address(cv2.merge([*(np.full_like(alpha, level) for level in HEAT_BGR), alpha]), "png")

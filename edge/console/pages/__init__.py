@@ -1,0 +1,1 @@
+"""A module for each page. Its `ROUTES` say what it serves."""

@@ -1,0 +1,120 @@
+"""History: the tiles of a shift, a day, a week or a month; its report; and the log of who changed what."""
+
+from collections import Counter
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from edge.console.desk import Desk
+from edge.console.report import write_report
+from edge.console.shifts import DAYS, STEP_MINUTES, Span, steps_ms, unix_ms
+from edge.console.web import Id, UnixMs, page, parameters
+from edge.errors import TilegateError
+from edge.journal import browse
+from edge.journal.reader import Stretch
+
+ROWS = 25
+LATEST = 2**62
+
+
+class Query(msgspec.Struct):
+    span: Span = "shift"
+    at: UnixMs | None = None
+    """A moment in the stretch. Left out, now."""
+    day: date | None = None
+    """Moves `at` to this day."""
+    verdict: Literal["", "good", "reject", "unknown", "uninspected"] = ""
+    label: str = ""
+    recipe: str = ""
+    before_ms: Id = LATEST
+    before_id: Id = LATEST
+
+
+class Log(msgspec.Struct):
+    kind: str = "action"
+    before: Id = LATEST
+
+
+def show(desk: Desk, query: Query) -> dict[str, Any]:
+    stretch, only = _stretch(desk, query), browse.Filter(query.verdict, query.label, query.recipe)
+    with desk.journal() as reader:
+        kinds = browse.kinds(reader, stretch)
+        steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
+        tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
+        pictured = {tile.id for tile in tiles if reader.picture(tile)}
+        reviews = desk.reviews(reader, [tile.id for tile in tiles])
+    verdicts: Counter[str] = Counter()
+    classes: Counter[str] = Counter()
+    for kind, count in kinds.items():
+        if only.recipe in ("", kind.recipe):
+            verdicts[kind.verdict] += count
+            classes[kind.label] += count * (kind.verdict == "reject")
+    inspected = verdicts.total() - verdicts["uninspected"]
+    kept = {"span": query.span, "at": stretch.until_ms - 1} | only._asdict()
+    return {
+        "query": query,
+        "stretch": stretch,
+        "link": lambda **changes: (
+            "?" + urlencode({key: value for key, value in (kept | changes).items() if value})
+        ),
+        "later_ms": unix_ms(
+            datetime.fromtimestamp(stretch.until_ms / 1000) + timedelta(DAYS.get(query.span, 1) - 1)
+        ),
+        "is_past": stretch.until_ms < desk.stretch(query.span).until_ms,
+        "labels": _options({kind.label for kind in kinds} | {only.label}),
+        "recipes": _options({kind.recipe for kind in kinds} | {only.recipe}),
+        "verdicts": verdicts,
+        "good_share": verdicts["good"] / inspected if inspected else None,
+        "classes": (+classes).most_common(6),
+        "steps": steps,
+        "tiles": tiles[:ROWS],
+        "more": len(tiles) > ROWS,
+        "pictured": pictured,
+        "reviews": reviews,
+    }
+
+
+def report(request: Request) -> Response:
+    desk: Desk = request.app.state.desk
+    query = parameters(request, Query)
+    stretch = _stretch(desk, query)
+    with desk.journal() as reader:
+        content = write_report(reader, stretch, desk.name, 60 if query.span in ("shift", "day") else 1440)
+    name = f"tilegate-{query.span}-{datetime.fromtimestamp(stretch.since_ms / 1000):%Y-%m-%d-%H%M}.csv"
+    return Response(
+        content, media_type="text/csv", headers={"Content-Disposition": f"attachment; filename={name}"}
+    )
+
+
+def log(desk: Desk, query: Log) -> dict[str, Any]:
+    kind = "" if query.kind == "all" else query.kind
+    with desk.journal() as reader:
+        events = browse.latest_events(reader, kind, query.before, ROWS + 1)
+    return {"kind": kind, "events": events[:ROWS], "more": len(events) > ROWS}
+
+
+def _options(names: set[str]) -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(names - {""})]
+
+
+def _stretch(desk: Desk, query: Query) -> Stretch:
+    at_ms = query.at
+    if query.day:
+        if not 1971 <= query.day.year <= 2200:
+            raise TilegateError(f"There can be no tiles in the year {query.day.year}. Correct the date.")
+        at_ms = unix_ms(
+            datetime.combine(query.day, datetime.fromtimestamp(at_ms / 1000).time() if at_ms else time(12))
+        )
+    return desk.stretch(query.span, at_ms)
+
+
+ROUTES = [
+    page("/history", "history.html", show, Query),
+    page("/log", "log.html", log, Log),
+    Route("/report", report),
+]

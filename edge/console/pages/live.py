@@ -1,0 +1,65 @@
+"""Live: the last tiles, the shift's counts, the belt, and the banner that every page carries."""
+
+import contextlib
+import time
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+from edge.console.desk import Desk
+from edge.console.web import Nothing, change, page
+from edge.daemon.control import Acknowledge
+from edge.errors import TilegateError
+from edge.journal import browse
+
+LAST_TILES = 12
+LAST_REJECTS = 5
+
+
+def show(desk: Desk, _: Nothing) -> dict[str, Any]:
+    config, view = desk.config, desk.watch.view
+    belt = config.belt
+    half_mm = belt.tile_length_mm / 2
+    spares_ms = [result.tile.spare_ms for result in view.results if result.tile.spare_ms is not None]
+    judged = [tile for tile in view.status.in_flight if tile.reject is not None] if view.status else []
+    return _from_journal(desk, int(time.monotonic())) | {
+        "results": view.results[:LAST_TILES],
+        "just_judged": judged[-1] if judged else None,
+        "least_spare_ms": min(spares_ms, default=None),
+        "allowed_ms": max(1, (config.first_gate_mm - belt.camera_mm) / belt.speed_mm_s * 1000),
+        "belt": {
+            "tile_mm": belt.tile_length_mm,
+            "length_mm": config.settled_mm,
+            "camera_mm": belt.camera_mm - (0 if config.camera.mode == "line-scan" else half_mm),
+            "gates": {gate.name: gate.distance_mm - half_mm for gate in config.gates},
+        },
+    }
+
+
+@lru_cache(1)
+def _from_journal(desk: Desk, _second: int) -> dict[str, Any]:
+    """Once a second, for all browsers. The rest of the page works without a journal."""
+    shift = desk.stretch()
+    verdicts: Counter[str] = Counter()
+    rejects, why = [], None
+    with contextlib.suppress(TilegateError), desk.journal() as reader:
+        for outcome, tiles in reader.counts(shift).items():
+            verdicts[outcome.verdict] += tiles
+        rejects = [tile for tile in browse.latest_rejects(reader, LAST_REJECTS) if reader.picture(tile)]
+        why = desk.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
+    inspected = verdicts.total() - verdicts["uninspected"]
+    return {
+        "shift": shift,
+        "verdicts": verdicts,
+        "good_share": verdicts["good"] / inspected if inspected else None,
+        "rejects": rejects,
+        "why": why,
+    }
+
+
+ROUTES = [
+    page("/", "live.html", show, Nothing),
+    page("/part/live", "live_part.html", show, Nothing),
+    page("/part/banner", "banner.html", lambda *_: {}, Nothing),
+    change("/acknowledge", lambda desk, _, who: desk.ask(Acknowledge(who=who)), Nothing),
+]

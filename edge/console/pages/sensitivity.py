@@ -1,0 +1,96 @@
+"""Sensitivity: what another threshold would have done to the latest tiles, before it is applied."""
+
+import math
+from collections import Counter
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from edge.console.desk import Desk
+from edge.console.web import change, page
+from edge.daemon.control import SetThreshold
+from edge.errors import TilegateError
+from edge.journal import browse
+from edge.journal.reader import Tile
+
+LATEST_TILES = 2000
+SHOWN_TILES = 6
+END = 7.0
+"""The slider runs in log odds, from about 0.001 to 0.999, since most scores lie near 0 or 1."""
+BARS = 56
+
+
+class Slider(msgspec.Struct):
+    odds: Annotated[float, Meta(ge=-END, le=END)] | None = None
+
+
+class Threshold(msgspec.Struct):
+    model: str
+    threshold: Annotated[float, Meta(gt=0, lt=1)] | None = None
+
+
+def logit(score: float) -> float:
+    score = min(max(score, 1e-9), 1 - 1e-9)
+    return math.log(score / (1 - score))
+
+
+def show(desk: Desk, query: Slider) -> dict[str, Any]:
+    status = desk.status
+    tried = status.threshold if query.odds is None else round(1 / (1 + math.exp(-query.odds)), 4)
+    with desk.journal() as reader:
+        tiles = browse.latest_judged(reader, status.model, LATEST_TILES)
+        reviews = desk.reviews(reader, [tile.id for tile in tiles])
+        now, then = (_rejected(desk, tiles, threshold) for threshold in (status.threshold, tried))
+        changed = [tile for tile in tiles if (tile.id in now) != (tile.id in then)]
+        changed.sort(key=lambda tile: abs(logit(tile.score or 0) - logit(tried)))
+        pictured = [tile for tile in changed if tile.picture][: 4 * SHOWN_TILES]
+        pictured = [tile for tile in pictured if reader.picture(tile)][:SHOWN_TILES]
+    manifest = desk.evidence.manifest(status.model)
+    labels = {tile.id: reviews[tile.id].label for tile in tiles if manifest and tile.id in reviews}
+    good = {tile for tile, label in labels.items() if manifest and label in manifest.pass_classes}
+    bad = {tile for tile, label in labels.items() if label} - good
+    bars = Counter(min(BARS - 1, int(_along(tile.score or 0) * BARS)) for tile in tiles)
+    tallest = math.log1p(max(bars.values(), default=1))
+    return {
+        "status": status,
+        "tried": tried,
+        "along": _along,
+        "odds": round(END * (2 * _along(tried) - 1), 2),
+        "tiles": len(tiles),
+        "now": now,
+        "then": then,
+        "good": good,
+        "bad": bad,
+        "pictured": pictured,
+        "bars": [(bar / BARS, math.log1p(count) / tallest, count) for bar, count in sorted(bars.items())],
+        "bar_width": 1 / BARS,
+        "end": END,
+    }
+
+
+def apply(desk: Desk, form: Threshold, who: str) -> None:
+    if form.model != desk.status.model:
+        raise TilegateError("The model has changed since this preview. Load the page again.")
+    desk.change(SetThreshold(threshold=form.threshold, who=who))
+
+
+def _rejected(desk: Desk, tiles: list[Tile], threshold: float) -> set[int]:
+    return {
+        tile.id
+        for tile in tiles
+        if (tile.score or 0) >= threshold
+        or (tile.verdict != "good" and desk.evidence.never_passes(tile.model, tile.values))
+    }
+
+
+def _along(score: float) -> float:
+    """A score's place on the slider, from 0 to 1."""
+    return min(1, max(0, (logit(score) + END) / (2 * END)))
+
+
+ROUTES = [
+    page("/sensitivity", "sensitivity.html", show, Slider),
+    page("/part/sensitivity", "sensitivity_part.html", show, Slider),
+    change("/sensitivity", apply, Threshold),
+]

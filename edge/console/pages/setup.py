@@ -1,0 +1,52 @@
+"""Set-up: the camera's picture with focus and exposure aids, and the switch for a trial."""
+
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from edge.console.aids import Aids, measure
+from edge.console.desk import Desk
+from edge.console.web import change, page
+from edge.daemon.control import SetTrial, WantPicture
+from edge.daemon.viewfinder import FILE_NAME
+
+
+class Best(msgspec.Struct):
+    best: float = 0.0
+    """The sharpest that this browser has seen."""
+
+
+class Trial(msgspec.Struct):
+    on: bool
+
+
+def show(desk: Desk, query: Best) -> dict[str, Any]:
+    desk.ask(WantPicture())
+    path = desk.config.runtime_folder / FILE_NAME
+    try:
+        written_s = path.stat().st_mtime
+        aids = _measured(path, written_s)
+    except (OSError, ValueError):
+        written_s, aids = 0, None
+    return {
+        "aids": aids,
+        "age_s": time.time() - written_s,
+        "best": max(query.best, aids.focus if aids else 0, 0.01),
+        "camera": desk.config.camera,
+    }
+
+
+@lru_cache(1)
+def _measured(path: Path, _written_s: float) -> Aids:
+    return measure(np.load(path))
+
+
+ROUTES = [
+    page("/setup", "setup.html", show, Best),
+    page("/part/setup", "setup_part.html", show, Best),
+    change("/trial", lambda desk, form, who: desk.ask(SetTrial(on=form.on, who=who)), Trial),
+]

@@ -1,0 +1,107 @@
+"""One tile: why it was rejected, and its picture."""
+
+import asyncio
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from edge.console.desk import Desk
+from edge.console.evidence import shrunk
+from edge.console.web import Id, UnixMs, page, parameters
+from edge.errors import TilegateError
+from edge.journal import browse
+from edge.journal.reader import Reader, Tile
+from edge.pictures import read_picture
+
+THUMBNAIL_PX = 240
+KEEP = {"Cache-Control": "private, max-age=86400"}
+
+
+class Which(msgspec.Struct):
+    tile: Id
+    small: bool = False
+
+
+class Recent(msgspec.Struct):
+    number: Id
+    at: UnixMs
+
+
+def show(desk: Desk, query: Which) -> dict[str, Any]:
+    with desk.journal() as reader:
+        return describe(desk, reader, find(reader, query.tile))
+
+
+def find(reader: Reader, tile: int) -> Tile:
+    if found := browse.find_tile(reader, tile):
+        return found
+    raise TilegateError(
+        f"Tile {tile} is not in the journal. The oldest are deleted when its quota is reached."
+    )
+
+
+def describe(desk: Desk, reader: Reader, tile: Tile) -> dict[str, Any]:
+    manifest = desk.evidence.manifest(tile.model)
+    classes = manifest.classes if manifest else ()
+    passing = manifest.pass_classes if manifest else ()
+    # The likeliest class can be a good one in a tile that is rejected, and the other way round.
+    fitting = [name for name in classes if (name in passing) == (tile.verdict == "good")]
+    confirmed = tile.label if tile.label in fitting else fitting[0] if len(fitting) == 1 else None
+    added = [name for name in browse.reviewed_labels(reader, tile.recipe) if name not in classes]
+    return {
+        "tile": tile,
+        "why": desk.evidence.why(tile, reader.picture(tile)),
+        "threshold": manifest.threshold if manifest and tile.threshold is None else tile.threshold,
+        "classes": [*sorted(classes, key=lambda name: name not in passing), *added],
+        "passing": passing,
+        "confirmed": confirmed,
+        "review": desk.reviews(reader, [tile.id]).get(tile.id),
+    }
+
+
+def picture(request: Request) -> Response:
+    query = parameters(request, Which)
+    with request.app.state.desk.journal() as reader:
+        path = reader.picture(find(reader, query.tile))
+    if not path:
+        return Response(status_code=404)
+    if query.small:
+        return Response(_thumbnail(path), media_type="image/jpeg", headers=KEEP)
+    return FileResponse(path, headers=KEEP)
+
+
+async def recent(request: Request) -> Response:
+    """A tile on the live page reaches the journal with the next commit."""
+    desk: Desk = request.app.state.desk
+    query = parameters(request, Recent)
+    deadline_s = time.monotonic() + desk.config.journal.commit_s + 1
+
+    def look() -> int | None:
+        with desk.journal() as reader:
+            return browse.find_number(reader, query.number, query.at)
+
+    while not (tile := await run_in_threadpool(look)):
+        if time.monotonic() > deadline_s:
+            raise TilegateError("That tile has not reached the journal. See whether there is an alarm.")
+        await asyncio.sleep(0.1)
+    return RedirectResponse(f"/tiles/{tile}", 303)
+
+
+@lru_cache(100)
+def _thumbnail(path: Path) -> bytes:
+    return cv2.imencode(".jpg", shrunk(read_picture(path), THUMBNAIL_PX))[1].tobytes()
+
+
+ROUTES = [
+    page("/tiles/{tile}", "tile.html", show, Which),
+    Route("/tiles/{tile}/picture", picture),
+    Route("/recent", recent),
+]

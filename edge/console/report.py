@@ -1,0 +1,43 @@
+"""The shift report: one CSV file that a spreadsheet opens, and in which users' text stays text."""
+
+from edge.console.shifts import steps_ms
+from edge.journal import browse
+from edge.journal.export import text_cells
+from edge.journal.reader import Reader, Stretch
+from edge.journal.summary import summarise
+from edge.journal.times import local_time
+
+MOST_EVENTS = 2000
+
+
+def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes: int) -> bytes:
+    summary = summarise(reader, stretch)
+    rows: list[tuple[object, ...]] = [
+        ("Line", line_name),
+        ("From", local_time(stretch.since_ms)),
+        ("Until", local_time(stretch.until_ms)),
+        ("Tiles", summary.tiles),
+        ("Yield", "" if summary.good_share is None else f"{summary.good_share:.2%}"),
+        ("In trial", summary.in_trial),
+    ]
+    for title, counts in (
+        ("Verdict", summary.verdicts),
+        ("Rejected as", summary.reject_labels),
+        ("Not sorted by a verdict", summary.causes),
+        ("Fate", summary.fates),
+        ("Shade lot", summary.lots),
+        ("Recipe", summary.recipes),
+        ("Model", summary.models),
+    ):
+        rows += [(), (title, "Tiles"), *counts.items()] if counts else []
+    rows += [(), ("From", "Tiles", "Inspected", "Good", "Yield")]
+    for step in browse.trend(reader, steps_ms(stretch, step_minutes), browse.Filter()):
+        share = f"{step.good / step.inspected:.2%}" if step.inspected else ""
+        rows.append((local_time(step.since_ms), step.matching, step.inspected, step.good, share))
+    rows += [(), ("Time", "Kind", "Name", "Detail", "Who")]
+    events = browse.alarms_and_changes(reader, stretch, MOST_EVENTS + 1)
+    rows += [(local_time(event.at_ms), *event[3:]) for event in events[:MOST_EVENTS]]
+    if events[MOST_EVENTS:]:
+        rows.append(("There are more: see tilegate journal --events",))
+    # Excel takes a file without the byte-order mark for a legacy encoding.
+    return "".join(text_cells(*map(str, row)) + "\r\n" for row in rows).encode("utf-8-sig")

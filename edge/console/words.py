@@ -1,0 +1,37 @@
+"""The line's terms, as an operator reads them."""
+
+from datetime import datetime
+
+VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Unknown", "uninspected": "Not inspected"}
+SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
+"""Beside the colours, which not everybody can tell apart."""
+EVENTS = {"action": "Changes", "alarm": "Alarms", "state": "States", "model": "Models", "": "Everything"}
+_CAUSES = {
+    "late": "Its verdict did not come in time.",
+    "no frame": "The camera gave no picture of it.",
+    "vision failed": "The camera or the inspector had failed.",
+    "starting": "The line was still starting.",
+    "fault": "The line was in a fault.",
+    "lifted off": "It was lifted off the belt after a fault.",
+    "left on belt": "It was still on the belt when the line stopped.",
+}
+
+
+def share(value: float | None, digits: int = 1) -> str:
+    return "\N{EN DASH}" if value is None else f"{value:.{digits}%}"
+
+
+def score(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def clock(at_ms: int, form: str = "%H:%M:%S") -> str:
+    return datetime.fromtimestamp(at_ms / 1000).strftime(form)
+
+
+def cause(code: str) -> str:
+    return _CAUSES.get(code, f"The line could not trust it: {code}.")
+
+
+def remedy(text: str) -> str:
+    return text.replace("run `tilegate acknowledge`", "press Acknowledge").replace("`", "")

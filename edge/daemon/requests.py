@@ -1,0 +1,63 @@
+"""Carries out what the control socket is asked. Nothing here waits, or touches the disk."""
+
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+
+from msgspec.structs import replace
+
+from edge.daemon.control import (
+    TILES_A_REPLY,
+    Acknowledge,
+    Change,
+    GetTiles,
+    Reply,
+    Request,
+    Review,
+    SetTrial,
+    WantPicture,
+)
+from edge.daemon.models import Models
+from edge.journal.records import Record, ReviewRecord, TileRecord
+from edge.line.controller import Controller
+from edge.line.messages import Look, ToVision
+
+KEPT_TILES = 2000
+"""For a watcher that is being restarted."""
+
+
+class Requests:
+    def __init__(self, run: str, send: Callable[[ToVision], None], record: Callable[[Record], None]) -> None:
+        """`run` names this start of the daemon. It is empty while pictures are only being collected."""
+        self.models = Models(send, record)
+        self._run, self._send, self._record = run, send, record
+        self._tiles: deque[TileRecord] = deque(maxlen=KEPT_TILES)
+        self._settled = 0
+
+    def note(self, record: Record) -> None:
+        if isinstance(record, TileRecord):
+            self._settled += 1
+            self._tiles.append(
+                replace(record, verdict=record.verdict and replace(record.verdict, features=()), shadow=None)
+            )
+
+    def answer(self, request: Request, controller: Controller, now_ns: int) -> Reply:
+        match request:
+            case Acknowledge():
+                controller.acknowledge(now_ns, request.who)
+            case SetTrial():
+                controller.set_trial(request.on or not self._run, now_ns, request.who)
+            case Review():
+                self._record(
+                    ReviewRecord(at_ns=now_ns, tile=request.tile, label=request.label, who=request.who)
+                )
+            case WantPicture():
+                self._send(Look())
+            case _ if isinstance(request, Change) and self._run:
+                self.models.ask(request)
+        status = replace(self.models.describe(controller.status(now_ns)), run=self._run)
+        if not isinstance(request, GetTiles):
+            return Reply(status)
+        waiting = max(0, min(self._settled - request.after, len(self._tiles)))
+        tiles = [*islice(reversed(self._tiles), max(0, waiting - TILES_A_REPLY), waiting)][::-1]
+        return Reply(status, tiles=tiles, first=self._settled - waiting + 1)

@@ -1,0 +1,70 @@
+"""What a simulated line keeps on disk: its journal, copies of its models, and a configuration for other commands."""
+
+import contextlib
+import socket
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import tomlkit
+from msgspec.structs import replace
+
+from edge.config import Config
+from edge.console.settings import ConsoleSettings
+from edge.daemon.latch import Latch
+from edge.daemon.models import shadow_path
+from edge.daemon.recipes import SUFFIX, Recipes
+from edge.errors import TilegateError
+from edge.files import write_atomically
+from edge.journal.settings import JournalSettings
+
+MOST_RECIPES = 20
+QUOTA_MB = 1000
+
+
+@contextlib.contextmanager
+def line_folder(folder: Path, config: Config, model: Path, images: Path, port: int) -> Iterator[Config]:
+    """Models are copied, so that a push replaces none of the user's. Of `config` only belt and gates count."""
+    folder = folder.absolute()
+    console = ConsoleSettings(
+        port=port, name="Simulated line", operators=folder / "operators", shifts=config.console.shifts
+    )
+    try:
+        socket.create_server((console.host, port)).close()
+    except OSError as error:
+        raise TilegateError(
+            f"Port {port} cannot be used: {error.strerror}. Give --console another."
+        ) from None
+    config = replace(
+        config,
+        model=folder / "models" / (model.stem + SUFFIX),
+        runtime_folder=folder / "run",
+        journal=JournalSettings(
+            folder=folder, quota_mb=QUOTA_MB, commit_s=0.5, pass_picture_every=1, picture_mb_per_hour=20_000
+        ),
+        camera=replace(config.camera, folder=str(images.absolute())),
+        console=console,
+        # A real line's broker must not be told of simulated tiles.
+        modbus=None,
+        mqtt=None,
+    )
+    with contextlib.closing(Latch(config.runtime_folder)):
+        config.model.parent.mkdir(exist_ok=True)
+        for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
+            with contextlib.suppress(OSError):
+                write_atomically(config.model.with_name(name + SUFFIX), path.read_bytes())
+        write_atomically(config.model, model.read_bytes())
+        # It starts as the command says, whatever was chosen the last time.
+        Recipes(config.model).forget()
+        shadow_path(config.model).unlink(missing_ok=True)
+        settings = _without_none(msgspec.to_builtins(config, enc_hook=str))
+        write_atomically(folder / "line.toml", tomlkit.dumps(settings).encode())  # type: ignore[arg-type]
+        print(f"The journal and the models are kept in {folder}. Ctrl-C stops the line.", file=sys.stderr)
+        yield config
+
+
+def _without_none(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _without_none(item) for name, item in value.items() if item not in (None, "")}
+    return [_without_none(item) for item in value] if isinstance(value, list | tuple) else value

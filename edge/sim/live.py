@@ -1,0 +1,113 @@
+"""The simulated line in real time, with the daemon's own judge, journal, control socket and console."""
+
+import contextlib
+import select
+import signal
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from edge.config import Config
+from edge.daemon.control import Acknowledge, ControlSocket, Reply, Request
+from edge.daemon.judge import Judge
+from edge.daemon.requests import Requests
+from edge.daemon.sidecar import Sidecar
+from edge.journal.keeper import PictureKeeper
+from edge.journal.recorder import Recorder
+from edge.journal.records import Record
+from edge.line.belt import S
+from edge.line.messages import Judged, ToJudge, ToVision
+from edge.line.routing import Rules
+from edge.pictures import read_picture
+from edge.sim.belt import BeltTile
+from edge.sim.plant import Plant
+from edge.vision.locate import locate
+from edge.vision.optics import Optics
+
+TICK_S = 0.01
+OPERATOR_NS = 30 * S
+"""A fault waits this long for a real operator, before the simulated one attends to it."""
+
+
+def run_live(config: Config, plant: Plant, picture_of: Callable[[BeltTile], Path]) -> None:
+    """Until the plant's tiles are through, or Ctrl-C."""
+    with contextlib.ExitStack() as stack:
+        journal = stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
+        keeper = stack.enter_context(PictureKeeper(config.journal))
+        judge = stack.enter_context(closing(Judge(config, _AnyCamera(config.camera, None), keeper)))
+        line = _LiveLine(config, plant, picture_of, judge, journal)
+        control = stack.enter_context(closing(ControlSocket(config.runtime_folder, line.answer)))
+        sidecar = stack.enter_context(closing(Sidecar(config)))
+        stops: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: stops.append(1)))
+        while not (plant.finished or stops):
+            sidecar.tend(time.monotonic_ns())
+            line.advance(journal.poll() or keeper.problem)
+            # While a fault has the controller down, nothing answers.
+            for client in select.select(control.descriptors if plant.controller else [], [], [], TICK_S)[0][
+                :1
+            ]:
+                control.serve(client)
+        plant.close()
+
+
+class _AnyCamera(Optics):
+    def check_model(self, *_: object) -> None:
+        """The pictures are files, so every model fits."""
+
+
+class _LiveLine:
+    def __init__(
+        self,
+        config: Config,
+        plant: Plant,
+        picture_of: Callable[[BeltTile], Path],
+        judge: Judge,
+        journal: Recorder,
+    ) -> None:
+        self._plant, self._picture_of, self._judge, self._journal = plant, picture_of, judge, journal
+        self._origin_ns = time.monotonic_ns()
+        self._requests = Requests(journal.run, self._tell_judge, self._record)
+        self._requests.models.hear(judge.ready, 0)
+        self._journal_problem = ""
+        plant.vision.judge, plant.vision.ready = self._judged, judge.ready
+        plant.on_record, plant.operator_ns = lambda entry: self._record(entry[1]), OPERATOR_NS
+
+    def advance(self, journal_problem: str) -> None:
+        plant, now_ns = self._plant, time.monotonic_ns() - self._origin_ns
+        plant.run_until(now_ns)
+        for message in self._judge.tend():
+            self._requests.models.hear(message, now_ns)
+            plant.vision.ready = self._judge.ready
+            if plant.controller:
+                plant.controller.hear(message, plant.motion.now_ns)
+        if plant.controller and journal_problem != self._journal_problem:
+            self._journal_problem = journal_problem
+            plant.controller.journal_says(journal_problem)
+
+    def answer(self, request: Request) -> Reply:
+        plant = self._plant
+        assert plant.controller
+        if isinstance(request, Acknowledge) and plant.controller.condition.fault:
+            plant.clear_belt()  # as whoever acknowledges is told to
+        return self._requests.answer(request, plant.controller, plant.motion.now_ns)
+
+    def _tell_judge(self, message: ToVision) -> None:
+        if isinstance(message, ToJudge):
+            self._judge.hear(message)
+
+    def _judged(self, lead_mm: float, tile: BeltTile) -> Judged:
+        pixels, began_s = read_picture(self._picture_of(tile)), time.perf_counter()
+        (judged,) = self._judge(lead_mm, locate(pixels), began_s)
+        self._judge.viewfinder.offer(pixels)
+        assert isinstance(judged, Judged)
+        return judged
+
+    def _record(self, record: Record) -> None:
+        record = replace(record, at_ns=record.at_ns + self._origin_ns)
+        self._journal.record(record)
+        self._requests.note(record)
