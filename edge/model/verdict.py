@@ -24,3 +24,5 @@ class Verdict(msgspec.Struct, frozen=True):
     """From the nearest lot."""
     colour: tuple[float, float, float] | None = None
     """The mean L*, a* and b*, if the model has lots."""
+    cells: tuple[float, ...] = ()
+    """On the line only: the log brightness of each part of the tile against the rest, to watch for drift."""
