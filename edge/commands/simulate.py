@@ -13,6 +13,7 @@ from edge.errors import TilegateError
 from edge.files import write_atomically
 from edge.sim.referee import Summary
 from edge.sim.simulation import STANDARD_LINE, TileLog, simulate
+from edge.sim.wear import WEARS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", type=Path, metavar="IMAGES", help="a folder, searched recursively")
     parser.add_argument("--tiles", type=tile_count, metavar="N", help="default: each picture once")
     parser.add_argument("--faults", action="store_true", help="bring each kind of fault once in 1,000 tiles")
+    parser.add_argument("--drift", choices=WEARS, help="let this fault grow, after a sound first quarter")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="for the order, gaps and faults")
     parser.add_argument("--log", type=Path, metavar="FILE", help="write a JSON line for each tile")
     parser.add_argument(
@@ -56,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
             args.images,
             args.tiles,
             faults=args.faults,
+            drift=args.drift,
             seed=args.seed,
             config=config,
             journal=args.journal,
@@ -82,8 +85,10 @@ def _as_text(summary: Summary) -> str:
         "uninspected": f"{summary.uninspected:,}",
         "misrouted": f"{summary.misrouted:,}",
         "passed unproven": f"{summary.passed_unproven:,}",
+        "shade lots": ", ".join(f"{lot} {count:,}" for lot, count in sorted(summary.lots.items())),
         "faults injected": _listed(summary.injected),
         "alarms": _listed(summary.alarms),
+        "first drift alarm": "".join(summary.drifts[:1]),
     }
     width = max(len(name) for name, value in rows.items() if value)
     return "\n".join(f"{name:{width}}  {value}" for name, value in rows.items() if value)

@@ -12,6 +12,8 @@ from edge.daemon.models import shadow_path
 from edge.daemon.recipes import Recipes
 from edge.daemon.shadow import Answer, Job, Shadow
 from edge.daemon.viewfinder import Viewfinder
+from edge.drift.cells import with_cells
+from edge.drift.signs import signs_of
 from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
 from edge.line.messages import (
@@ -44,7 +46,8 @@ class Running(NamedTuple):
 
     @classmethod
     def of(cls, trained: Inspector, name: str, path: Path | str, threshold: float | None) -> "Running":
-        recipe = Recipe(name, str(path), trained.manifest.classes, trained.manifest.threshold, threshold)
+        manifest, signs = trained.manifest, signs_of(trained.manifest, trained.describe)
+        recipe = Recipe(name, str(path), manifest.classes, manifest.threshold, threshold, signs)
         return cls(trained, with_threshold(trained, threshold), recipe)
 
 
@@ -69,7 +72,7 @@ class Judge:
         return Ready(inspector.model_id, inspector.manifest.features, recipe)
 
     def __call__(self, lead_mm: float, located: Located, began_s: float) -> Iterator[FromVision]:
-        verdict = self._running.inspector.judge_located(located, began_s)
+        verdict = with_cells(self._running.inspector.judge_located(located, began_s), located.tile)
         doubtful = choose_gate(self._rules, verdict) in self._doubtful
         picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
         yield Judged(lead_mm, verdict, picture=picture)

@@ -55,6 +55,19 @@ WARNINGS = {
         "tilegate ended without warning and has been restarted.",
         "Check the tiles that passed the gates meanwhile, then run `tilegate acknowledge`.",
     ),
+    "drift-light": (
+        "The light has changed.",
+        "Clean or replace the lamp, and shut out daylight. If the light is sound, the product's shade has changed.",
+    ),
+    "drift-lens": (
+        "The lens seems dirty or out of focus.",
+        "Clean the lens, its window and the lamps' covers, and check the focus. If all is well, look at the tiles.",
+    ),
+    "drift-product": (
+        "The product has shifted.",
+        "Check the glaze, the press and the kiln. If the change is meant, train on these tiles too, "
+        "or run `tilegate acknowledge`.",
+    ),
 }
 """These only raise the alarm output. Sorting goes on."""
 

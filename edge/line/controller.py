@@ -5,6 +5,7 @@ from __future__ import annotations
 from copy import copy
 from typing import TYPE_CHECKING
 
+from edge.drift.watch import Drift, Watch
 from edge.journal.records import EventRecord, Record
 from edge.line.alarms import Alarm
 from edge.line.belt import MS, NEVER, EncoderBelt, S, make_belt
@@ -79,6 +80,7 @@ class Controller:
         self._tracker.distrust(self.belt.position(now_ns), self.belt.position(now_ns))
 
         self._model, self._recipe = "", Recipe()
+        self._drift_watch = Watch(self._recipe.signs)
         self._uninspected_run = self._reject_run = 0
         self._spare_ms: float | None = None
 
@@ -119,13 +121,14 @@ class Controller:
                 self._tracker.found(message)
             case Judged():
                 self._take_verdict(message)
+                self._watch_drift(message)
             case Shadowed():
                 self._take_shadow(message)
             case Loaded(shadow=False, problem=""):
-                self._model, self._recipe = message.model, message.recipe
+                self._take_model(message)
             case Ready():
-                self._recipe = message.recipe
-                self._vision_came(message.model)
+                self._take_model(message)
+                self._vision_came()
             case Failed():
                 self._vision_went(message.reason)
 
@@ -135,6 +138,8 @@ class Controller:
         self._reject_run = 0
         for code in ("rejects-in-a-row", "crash"):
             condition.clear_alarm(code, now_ns)
+        if self._drift_watch.drift and not condition.fault:
+            self._restart_drift_watch()
         if condition.fault:
             self._clear_belt("lifted off")
             self.to_vision.append(Emptied())
@@ -215,8 +220,31 @@ class Controller:
             self._spare_ms,
         )
 
-    def _vision_came(self, model: str) -> None:
-        self._model = model
+    def _take_model(self, message: Ready | Loaded) -> None:
+        """Neither a new threshold nor a restart of vision makes the line forget how it looked."""
+        changed = (message.model, message.recipe.name) != (self._model, self._recipe.name)
+        self._model, self._recipe = message.model, message.recipe
+        if changed:
+            self._restart_drift_watch()
+
+    def _restart_drift_watch(self) -> None:
+        self._show_drift(self._drift_watch.drift, None)
+        self._drift_watch = Watch(self._recipe.signs)
+
+    def _watch_drift(self, judged: Judged) -> None:
+        if judged.verdict and self._config.limits.drift:
+            before = self._drift_watch.drift
+            self._drift_watch.add(judged.verdict)
+            if self._drift_watch.drift != before:
+                self._show_drift(before, self._drift_watch.drift)
+
+    def _show_drift(self, before: Drift | None, now: Drift | None) -> None:
+        if now:
+            self.raise_alarm(f"drift-{now.cause}", now.detail)
+        if before:
+            self.condition.clear_alarm(f"drift-{before.cause}", self._now_ns)
+
+    def _vision_came(self) -> None:
         if self._encoder:
             self.edges.append((self._encoder.edge_ns, self._encoder.edge_mm))
         elif self.condition.state == "starting":

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from edge.drift.signs import Signs
 from edge.model.verdict import Verdict
 
 
@@ -41,6 +42,8 @@ class Recipe(msgspec.Struct, frozen=True):
     model_threshold: float = 0.0
     threshold: float | None = None
     """An operator's, in place of the model's own."""
+    signs: Signs = Signs()
+    """What to watch for drift."""
 
 
 class Choose(Message, frozen=True):

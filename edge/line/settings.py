@@ -107,6 +107,8 @@ class LimitSettings(Section, frozen=True, kw_only=True):
     uninspected_in_a_row: Annotated[int, Meta(ge=1)] = 25
     rejects_in_a_row: Annotated[int, Meta(ge=0)] = 10
     """0 turns this alarm off."""
+    drift: bool = True
+    """Whether to watch for slow changes in the light, the lens and the product."""
     blind_s: Annotated[float, Meta(ge=1, le=3600)] = 30.0
     """How long the line may be without a working camera and inspector."""
 

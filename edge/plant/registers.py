@@ -15,7 +15,15 @@ FAULT_BITS = (
     *("uninspected", "blind", "eye-stuck", "eye-dead", "tile-length"),
     *("encoder", "unconfirmed", "gate-stuck", "gate-overrun", "gate-late"),
 )
-WARNING_BITS = ("vision", "rejects-in-a-row", "journal", "crash")
+WARNING_BITS = (
+    "vision",
+    "rejects-in-a-row",
+    "journal",
+    "crash",
+    "drift-light",
+    "drift-lens",
+    "drift-product",
+)
 OTHER_BIT = 15
 
 

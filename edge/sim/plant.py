@@ -140,6 +140,9 @@ class Plant:
             record = controller.records.pop(0)
             if isinstance(record, EventRecord) and record.kind == "alarm":
                 self.summary.alarms[record.name] = self.summary.alarms.get(record.name, 0) + 1
+                if record.name.startswith("drift-"):
+                    stood = f"after {self.summary.tiles:,} tiles, {self.summary.diverted:,} of them diverted"
+                    self.summary.drifts.append(f"{stood}: {record.detail}")
                 if controller.condition.alarms.get(record.name) is controller.condition.fault is not None:
                     self.motion.after(self.operator_ns, self._attend, controller, controller.condition.fault)
             if self.on_record:

@@ -23,6 +23,9 @@ class Summary(msgspec.Struct):
     """Virtual time."""
     injected: dict[str, int] = {}
     alarms: dict[str, int] = {}
+    lots: dict[str, int] = {}
+    drifts: list[str] = []
+    """Each drift alarm in words, after how the line stood then."""
 
 
 class Ruling(NamedTuple):
@@ -48,6 +51,8 @@ class Referee:
         summary.diverted += ruling.diverted
         summary.uninspected += not ruling.inspected
         summary.lifted_off += tile.lifted
+        if verdict and verdict.lot:
+            summary.lots[verdict.lot] = summary.lots.get(verdict.lot, 0) + 1
         if not tile.lifted:
             allowed = {choose_gate(self._rules, verdict)}
             if tile.judged_mm >= self._timely_mm or tile.garbled:

@@ -14,20 +14,25 @@ from msgspec.structs import replace
 
 from edge.camera.settings import CameraSettings
 from edge.config import Config
+from edge.drift.cells import with_cells
+from edge.drift.signs import signs_of
 from edge.errors import TilegateError
 from edge.journal.records import Entry, ModelRecord, Run
 from edge.journal.settings import JournalSettings
 from edge.journal.store import Store
 from edge.line.belt import MS
-from edge.line.messages import Ready
+from edge.line.messages import Ready, Recipe
 from edge.line.routing import Rules, check_classes
 from edge.line.settings import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.model.inspector import Inspector
-from edge.pictures import find_pictures
+from edge.model.verdict import Verdict
+from edge.pictures import find_pictures, read_picture
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
 from edge.sim.plant import Plant
 from edge.sim.referee import Ruling, Summary
+from edge.sim.wear import WEARS, level_at
+from edge.vision.locate import locate
 
 JOURNAL_BATCH = 2000
 STANDARD_LINE = Config(
@@ -50,6 +55,7 @@ class TileLog(msgspec.Struct, frozen=True):
     gate: str
     """The gate that took it. Empty if none did."""
     lifted_off: bool
+    lot: str = ""
 
 
 def simulate(
@@ -58,6 +64,7 @@ def simulate(
     tiles: int | None = None,
     *,
     faults: bool = False,
+    drift: str | None = None,
     seed: int = 0,
     config: Config = STANDARD_LINE,
     journal: Path | None = None,
@@ -69,20 +76,30 @@ def simulate(
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
     inspector = Inspector(model)
+    if inspector.manifest.kind != "pictures":
+        raise TilegateError(f"{model} was trained on a table. Give a model that was trained on pictures.")
     config = _as_area_line(config)
     check_classes(Rules.of(config.gates), inspector.manifest.classes, inspector.manifest.pass_classes)
     files = _shuffled_pictures(images, seed)
-    inspect = cache(inspector.inspect)
+    total = tiles or (sys.maxsize if console else len(files))
+    if drift and console:
+        raise TilegateError("--drift takes thousands of tiles, too many for real time. Leave out --console.")
+
+    @cache
+    def inspect(file: Path, level: float) -> Verdict:
+        pixels, began_s = read_picture(file), time.perf_counter()
+        located = locate(WEARS[drift](pixels, level) if drift else pixels)
+        return with_cells(inspector.judge_located(located, began_s), located.tile)
 
     def tell(tile: BeltTile, ruling: Ruling) -> None:
         if on_tile:
             verdict = tile.verdict if ruling.inspected else None
             label, score = (verdict.label, verdict.score) if verdict else (None, None)
-            on_tile(
-                TileLog(str(files[tile.number % len(files)]), *ruling, label, score, tile.lane, tile.lifted)
-            )
+            file, lot = str(files[tile.number % len(files)]), verdict.lot if verdict else ""
+            on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot))
 
-    ready = Ready(inspector.model_id, inspector.manifest.features)
+    recipe = Recipe(signs=signs_of(inspector.manifest, inspector.describe))
+    ready = Ready(inspector.model_id, inspector.manifest.features, recipe)
     with (
         _recording(journal, config, model, ready)
         if journal and not console
@@ -90,8 +107,10 @@ def simulate(
     ):
         plant = Plant(
             config,
-            lambda tile: inspect(files[tile.number % len(files)]),
-            tiles or (sys.maxsize if console else len(files)),
+            lambda tile: inspect(
+                files[tile.number % len(files)], level_at(tile.number, total) if drift else 0
+            ),
+            total,
             faults=[name for name in FAULTS if faults and (config.encoder or name != "dead_encoder")],
             seed=seed,
             ready=ready,

@@ -1,0 +1,1 @@
+"""Notices slow changes in the light, the lens and the product."""

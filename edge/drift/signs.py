@@ -1,0 +1,94 @@
+"""What is watched on each tile, and what a change in it points to."""
+
+from collections.abc import Callable
+from math import exp, inf
+from typing import Literal
+
+from msgspec import Struct
+
+from edge.model.manifest import Manifest
+from edge.shade.lots import Shades, Triple
+
+Cause = Literal["light", "lens", "product"]
+
+GRID = 5
+LEAST_SHIFT = 0.04
+"""Features are logs, so this is 4%. For a tint it is 0.4 in a* or b*."""
+SHARE_OF_MARGIN = 0.25
+"""Of the way from the usual training tiles to those that are rejected as unknown."""
+SHARE_OF_TOLERANCE = 0.3
+
+_SENTINELS: dict[str, tuple[str, Cause, Cause]] = {
+    "brightness": ("Brightness", "light", "light"),
+    "half.dark.mean": ("Fine detail", "lens", "product"),
+    "colour.a.tint": ("Redness", "product", "product"),
+    "colour.b.tint": ("Yellowness", "product", "product"),
+}
+_SHADE: dict[str, Cause] = {"Lightness": "light", "Redness": "product", "Yellowness": "product"}
+_ROWS = ("top", "upper", "middle", "lower", "bottom")
+_COLUMNS = ("far left", "left", "centre", "right", "far right")
+
+
+class Sign(Struct, frozen=True, array_like=True):
+    words: str
+    unit: Literal["log", "tens", "lab", ""] = ""
+    causes: tuple[Cause, Cause] | None = None
+    """What a fall and a rise point to. None if it does not tell."""
+    least: float = LEAST_SHIFT
+    """A smaller shift does not matter, however sure it is."""
+    usual: tuple[float, float] = (-inf, inf)
+    margins: tuple[float, float] = (inf, inf)
+    """A typical tile this far below or above `usual` is drift, even on a line that started like that."""
+
+    def tell(self, shift: float, since: str) -> str:
+        way = "higher" if shift > 0 else "lower"
+        if not self.unit:
+            return f"The model measures `{self.words}` {way} than {since}."
+        sizes = {"log": f"{abs(exp(min(shift, 9)) - 1):.0%}", "tens": f"{abs(shift) * 10:.1f}"}
+        return f"{self.words} is {sizes.get(self.unit, f'{abs(shift):.1f}')} {way} than {since}."
+
+
+class Signs(Struct, frozen=True):
+    """One for each of a verdict's features, then its cells, then any offset from its lot in L*, a*, b*."""
+
+    signs: tuple[Sign, ...] = ()
+    threshold: float = 1.0
+    """A tile that scores this or more is taken for defective, and left out."""
+    lots: tuple[Triple, ...] = ()
+
+
+def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
+    usual, familiar, shades = manifest.usual, manifest.familiar_pass, getattr(manifest, "shades", None)
+    signs = []
+    for place, name in enumerate(manifest.features):
+        low, high = usual.low[place], usual.high[place]
+        margins = (
+            (low - familiar.low[place]) * SHARE_OF_MARGIN,
+            (familiar.high[place] - high) * SHARE_OF_MARGIN,
+        )
+        # A change of lot moves whatever depends on colour, and is no drift. The offset from the lot stands in.
+        least = inf if shades and name != "half.dark.mean" else LEAST_SHIFT
+        if name in _SENTINELS:
+            subject, fall, rise = _SENTINELS[name]
+            unit: Literal["log", "tens"] = "tens" if name.endswith("tint") else "log"
+            signs.append(Sign(subject, unit, (fall, rise), least, (low, high), margins))
+        else:
+            signs.append(Sign(describe(name), "", None, least, (low, high), margins))
+    signs += [
+        Sign(f"The brightness of every tile's {row} {column} part", "log", ("lens", "lens"))
+        for row in _ROWS
+        for column in _COLUMNS
+    ]
+    if not shades:
+        return Signs(tuple(signs), manifest.threshold)
+    return Signs((*signs, *_shade_signs(shades)), manifest.threshold, tuple(shades.lots.values()))
+
+
+def _shade_signs(shades: Shades) -> list[Sign]:
+    least = SHARE_OF_TOLERANCE * shades.tolerance
+    return [
+        Sign(
+            f"{words}, against the nearest lot,", "lab", (cause, cause), least, (0, 0), (2 * least, 2 * least)
+        )
+        for words, cause in _SHADE.items()
+    ]

@@ -1,0 +1,156 @@
+"""Compares the latest good tiles with the first ones. It is pure, and does a little work for every tile.
+
+Tiles are taken in blocks, and each sign of a block is summed up by the mean of its middle half. The
+scatter of those means, not of single tiles, says what chance can do: real tiles come in runs.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from math import dist, sqrt
+from operator import attrgetter, sub
+from typing import NamedTuple
+
+from edge.drift.signs import Cause, Sign, Signs
+from edge.model.verdict import Verdict
+
+BLOCK_TILES = 50
+WINDOWS = (8, 40)
+"""In blocks. The short one answers quickly, and the long one sees a smaller shift."""
+SURE = 6.0
+"""In standard errors. A day brings some hundred thousand comparisons."""
+LEAST_SPREADS = 0.35
+"""A shift matters only if it is this large against the deviation from tile to tile."""
+LEAST_MARGIN = 0.01
+CLEAR_BELOW = 0.6
+"""An alarm comes at a strength of 1, and goes below this. It is also enough to name the cause."""
+OUTWEIGH = 1.5
+"""Another cause must be this much stronger to replace the one that was named."""
+
+# Of a normal distribution.
+DEVIATIONS_IN_80_PERCENT = 2.56
+MEAN_STEP_DEVIATIONS = 1.13
+
+_strength = attrgetter("strength")
+
+
+class Finding(NamedTuple):
+    strength: float
+    sign: Sign
+    shift: float
+    since: str
+
+    @property
+    def cause(self) -> Cause | None:
+        return self.sign.causes[self.shift > 0] if self.sign.causes else None
+
+
+class Drift(NamedTuple):
+    cause: Cause
+    detail: str
+
+
+class Watch:
+    def __init__(self, signs: Signs) -> None:
+        self.signs = signs
+        self.drift: Drift | None = None
+        self._trends = [_Trend(sign) for sign in signs.signs]
+        self._filling: list[Sequence[float]] = []
+        self._block: list[Sequence[float]] = []
+        self._findings: list[Finding] = []
+
+    def add(self, verdict: Verdict) -> None:
+        if not (self._trends and verdict.cells) or verdict.score >= self.signs.threshold:
+            return
+        self._filling.append(self._values(verdict))
+        if self._block:
+            # The last block is worked off while this one fills, so that no tile holds up a gate.
+            due = -(-len(self._trends) * len(self._filling) // BLOCK_TILES)
+            for place in range(len(self._findings), due):
+                self._findings.append(self._trends[place].add([values[place] for values in self._block]))
+        if len(self._filling) == BLOCK_TILES:
+            if self._findings:
+                self._conclude(self._findings)
+            self._block, self._filling, self._findings = self._filling, [], []
+
+    def _values(self, verdict: Verdict) -> Sequence[float]:
+        if not (colour := verdict.colour):
+            return verdict.features + verdict.cells
+        lot = min(self.signs.lots, key=lambda lot: dist(lot, colour))
+        return (
+            *verdict.features,
+            *verdict.cells,
+            *(own - usual for own, usual in zip(colour, lot, strict=True)),
+        )
+
+    def _conclude(self, findings: list[Finding]) -> None:
+        strongest = max(findings, key=_strength)
+        if strongest.strength < (CLEAR_BELOW if self.drift else 1):
+            self.drift = None
+            return
+        # A dim lamp or a dirty lens moves many features, so the few that tell the cause come first.
+        telling = [finding for finding in findings if finding.cause and finding.strength >= CLEAR_BELOW]
+        named = max(telling, key=_strength, default=strongest)
+        if self.drift:
+            standing = [finding.strength for finding in findings if finding.cause == self.drift.cause]
+            if named.cause in (None, self.drift.cause) or named.strength < max(
+                1, OUTWEIGH * max(standing, default=0)
+            ):
+                return
+        self.drift = Drift(named.cause or "product", named.sign.tell(named.shift, named.since))
+
+
+class _Trend:
+    """One sign: its first blocks, and its latest."""
+
+    def __init__(self, sign: Sign) -> None:
+        self._sign = sign
+        self._blocks = 0
+        self._spread = 0.0
+        """From tile to tile."""
+        self._first: list[float] = []
+        self._latest: deque[float] = deque(maxlen=WINDOWS[-1])
+
+    def add(self, values: list[float]) -> Finding:
+        values.sort()
+        level, tenth = _middle_mean(values), len(values) // 10
+        self._blocks += 1
+        self._latest.append(level)
+        if len(self._first) < WINDOWS[-1]:
+            self._first.append(level)
+            spread = (values[-1 - tenth] - values[tenth]) / DEVIATIONS_IN_80_PERCENT
+            self._spread += (spread - self._spread) / self._blocks
+        if self._blocks < WINDOWS[0]:
+            return Finding(0.0, self._sign, 0.0, "")
+        latest = list(self._latest)
+        return max([self._against_training(latest), *self._against_start(latest)], key=_strength)
+
+    def _against_training(self, latest: list[float]) -> Finding:
+        level, (low, high), (below, above) = (
+            _middle_mean(latest[-WINDOWS[0] :]),
+            self._sign.usual,
+            self._sign.margins,
+        )
+        strength = 0.0
+        if not low <= level <= high:
+            strength = max(
+                (low - level) / max(below, LEAST_MARGIN), (level - high) / max(above, LEAST_MARGIN)
+            )
+        return Finding(strength, self._sign, level - (low + high) / 2, "in training")
+
+    def _against_start(self, latest: list[float]) -> Iterator[Finding]:
+        # Steps between neighbours show the scatter, and are blind to the slow change that is looked for.
+        step = sum(map(abs, map(sub, latest, latest[1:]))) / (len(latest) - 1)
+        scatter = max(step / MEAN_STEP_DEVIATIONS, self._spread / sqrt(BLOCK_TILES))
+        least = max(self._sign.least, LEAST_SPREADS * self._spread)
+        for window in WINDOWS:
+            before = self._first[: max(0, self._blocks - window)]
+            if len(before) >= WINDOWS[0]:
+                shift = _middle_mean(latest[-window:]) - _middle_mean(before)
+                limit = max(least, SURE * scatter * sqrt(1 / window + 1 / len(before)))
+                yield Finding(abs(shift) / limit, self._sign, shift, "at the start")
+
+
+def _middle_mean(values: list[float]) -> float:
+    quarter = len(values) // 4
+    middle = sorted(values)[quarter : len(values) - quarter]
+    return sum(middle) / len(middle)
