@@ -4,7 +4,7 @@ python -m benchmarks.accuracy [magnetic] [marble] [frames] [estimate]
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -41,6 +41,10 @@ class Folds(NamedTuple):
     def auroc(self) -> float:
         return metrics.auroc(self.labels != "good", self.of("score")).value
 
+    @property
+    def errors(self) -> str:
+        return "{:.0%}, {:.1%}".format(*metrics.error_rates(self.labels != "good", self.of("reject")))
+
 
 def race(bundle: Bundle, files: Sequence[str], cnn: Cnn, cnn_runs: int) -> tuple[list[Verdict], float, float]:
     """Verdicts, our mean time and the CNN's. The two take turns, and each figure is the median of five rounds."""
@@ -53,13 +57,13 @@ def race(bundle: Bundle, files: Sequence[str], cnn: Cnn, cnn_runs: int) -> tuple
     return verdicts, float(np.median(ours)), float(np.median(theirs))
 
 
-def cross_validate(name: str, options: Options, without: str = "") -> Folds:
+def cross_validate(name: str, options: Options, without: Sequence[str] = ()) -> Folds:
     dataset, folds, cnn = read_dataset(SHARED / "data" / name), fixed_folds(name), Cnn(224, 224)
     labels, judged, bundles, times = np.array(dataset.labels), {}, [], []
     for fold in range(5):
         start = perf_counter()
         bundles.append(
-            train(dataset.take(np.flatnonzero((folds != fold) & (labels != without))), options).bundle
+            train(dataset.take(np.flatnonzero((folds != fold) & ~np.isin(labels, without))), options).bundle
         )
         training_s, held = perf_counter() - start, np.flatnonzero(folds == fold)
         verdicts, ms, cnn_ms = race(bundles[-1], dataset.take(held).names, cnn, 30)
@@ -82,9 +86,9 @@ def magnetic() -> Iterator[Row]:
     yield (
         "  escapes and false rejects",
         "29%, 5%",
-        "{:.0%}, {:.1%}".format(*metrics.error_rates(bad, result.of("reject"))),
+        result.errors,
     )
-    yield "Speed on magnetic tiles, the CNN at 224x224", *_speeds(result.cnn_ms, result.ms)
+    yield "Speed on magnetic tiles, the CNN at 224x224", *speeds(result.cnn_ms, result.ms)
     yield "Training on four folds of magnetic tiles", "224 s", f"{result.training_s:.0f} s"
 
 
@@ -95,8 +99,8 @@ def marble() -> Iterator[Row]:
         "0.753",
         f"{metrics.balanced_accuracy(result.labels, result.of('label')):.3f}",
     )
-    yield "  speed, the CNN at 224x224", *_speeds(result.cnn_ms, result.ms)
-    yield "  speed, the CNN at the pictures' 400x700", *_speeds(Cnn(400, 700).time_ms(30), result.ms)
+    yield "  speed, the CNN at 224x224", *speeds(result.cnn_ms, result.ms)
+    yield "  speed, the CNN at the pictures' 400x700", *speeds(Cnn(400, 700).time_ms(30), result.ms)
 
 
 def frames() -> Iterator[Row]:
@@ -110,7 +114,7 @@ def frames() -> Iterator[Row]:
         found = metrics.auroc(
             np.array(tiles.labels) != "good", np.array([verdict.score for verdict in verdicts])
         )
-        yield f"Speed at 1456x1088 in {mode}, the CNN at that size", *_speeds(cnn_ms, ms)
+        yield f"Speed at 1456x1088 in {mode}, the CNN at that size", *speeds(cnn_ms, ms)
         yield "  planted pinholes and hairlines (synthetic), AUROC", "", f"{found.value:.3f}"
 
 
@@ -123,7 +127,7 @@ def estimate() -> Iterator[Row]:
     )
 
 
-def _speeds(cnn_ms: float, ms: float) -> tuple[str, str]:
+def speeds(cnn_ms: float, ms: float) -> tuple[str, str]:
     return f"{cnn_ms:.2f} ms", f"{ms:.2f} ms, {cnn_ms / ms:.1f}x"
 
 
@@ -141,21 +145,19 @@ def _write_frames(folder: Path, mode: str, seed: int) -> Path:
     return folder
 
 
-def print_table(rows: Sequence[Row], peer: str = "CNN") -> None:
-    print(f"| | {peer} | tilegate |\n|---|---|---|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
-
-
-def main() -> None:
+def run_parts(*parts: Callable[[], Iterator[Row]], peer: str = "CNN") -> None:
+    """Those named on the command line, or all, as one table."""
     use_one_core()
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (magnetic, marble, frames, estimate)}
-    print_table([row for name in sys.argv[1:] or parts for row in parts[name]()])
-    print(
-        "The CNN's accuracy and training time are recorded figures; its inspection times are from this run."
-    )
+    named = {part.__name__: part for part in parts}
+    print(f"| | {peer} | tilegate |\n|---|---|---|")
+    for name in sys.argv[1:] or named:
+        for row in named[name]():
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(magnetic, marble, frames, estimate)
+    print(
+        "The CNN's accuracy and training time are recorded figures; its inspection times are from this run."
+    )

@@ -23,7 +23,7 @@ class Envelope(NamedTuple):
 
     def excess(self, table: np.ndarray) -> np.ndarray:
         """For each row, how many deviations its worst feature lies outside."""
-        return (np.maximum(table - self.high, self.low - table) / self.spread).max(axis=1)
+        return (np.maximum(table - self.high, self.low - table) / self.spread).max(axis=1, initial=0)
 
     def widened(self, margin: float) -> Range:
         limit = np.finfo(np.float32).max / 2

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 HIDDEN_UNITS = 24
-ITERATIONS = 80
+ITERATIONS = 50
 ABSENT_LOGIT = -30.0
 
 

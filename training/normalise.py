@@ -1,5 +1,6 @@
 """Fits the two normalisations that training compares."""
 
+import msgspec
 import numpy as np
 
 from edge.model.manifest import Normalisation
@@ -23,3 +24,9 @@ def fit_normalisation(name: str, table: np.ndarray, floors: np.ndarray) -> Norma
     gain = np.divide(1, spread, out=np.zeros_like(spread), where=(high > low) & (spread > 1e-30))
     least = np.maximum((np.maximum(floors, np.finfo(np.float32).min) - offset) * gain, -limit)
     return Normalisation(name, tuple(offset.tolist()), tuple(gain.tolist()), tuple(least.tolist()), limit)
+
+
+def of_columns(normalisation: Normalisation, columns: np.ndarray | slice) -> Normalisation:
+    name, offset, gain, least, most = msgspec.structs.astuple(normalisation)
+    offset, gain, least = (tuple(np.array(numbers)[columns].tolist()) for numbers in (offset, gain, least))
+    return Normalisation(name, offset, gain, least, most)

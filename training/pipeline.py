@@ -19,7 +19,7 @@ from training.study import Decision, HeldOut, Problem, Rung
 STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
 # What the selected features may add to a tile's time, unless the user names a budget.
-DEFAULT_MS_A_VALUE = 4.5e-6
+DEFAULT_MS_A_VALUE = 4e-6
 DEFAULT_MS_RANGE = (0.3, 3.5)
 
 

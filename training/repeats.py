@@ -42,9 +42,12 @@ def fingerprint(tile: np.ndarray) -> Fingerprint:
     grey = kernels.grey(tile)
     detail = np.log(cv2.resize(grey.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA) + 4)
     detail -= cv2.GaussianBlur(detail, (0, 0), 2)
+    detail -= detail.mean(axis=0)
+    # Held in, or two plain tiles with a chip at the same corner would look alike.
+    limit = 4 * np.median(np.abs(detail))
     middle = (grey.shape[1] // 2, grey.shape[0] // 2)
     return Fingerprint(
-        detail - detail.mean(axis=0), cv2.getRectSubPix(grey, (GRAIN_SIDE, GRAIN_SIDE), middle)
+        np.clip(detail, -limit, limit), cv2.getRectSubPix(grey, (GRAIN_SIDE, GRAIN_SIDE), middle)
     )
 
 

@@ -42,16 +42,23 @@ class ConcaveSelector(SelectorMixin, BaseEstimator):
 
     With more than two classes, each is set against the rest, weighted by its size, and a step that
     one of them pays for is paid for all. Columns should be normalised first. Choose `trade_off` (λ)
-    as any parameter, for instance by `GridSearchCV` with `GroupKFold`.
+    as any parameter, for instance by `GridSearchCV` with `GroupKFold`. With `warm_start`,
+    a fit begins from the columns of the last one, which saves time along a ladder of trade-offs.
     """
 
     def __init__(
-        self, trade_off: float = 0.1, alpha: float = 5.0, max_iter: int = 10, prices: Prices | None = None
+        self,
+        trade_off: float = 0.1,
+        alpha: float = 5.0,
+        max_iter: int = 10,
+        prices: Prices | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.trade_off = trade_off
         self.alpha = alpha
         self.max_iter = max_iter
         self.prices = prices
+        self.warm_start = warm_start
 
     def fit(self, X: Any, y: Any) -> Self:
         table, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
@@ -74,12 +81,16 @@ class ConcaveSelector(SelectorMixin, BaseEstimator):
         weights, offsets = np.zeros((len(signs), columns)), np.zeros(len(signs))
         # The first programme is the plain 1-norm SVM, so that a dear map gets to show its worth.
         tangent = np.full(columns, (needs.T @ steps).mean() * self.alpha)
+        if not (self.warm_start and np.shape(getattr(self, "_first", ())) == weights.shape):
+            self._first = weights.copy()
         self.objective_: list[float] = []
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             before = weights.copy()
             for row, (sign, share) in enumerate(zip(signs, shares, strict=True)):
-                start = np.flatnonzero(weights[row])
+                start = np.flatnonzero(weights[row] if self.n_iter_ > 1 else self._first[row])
                 weights[row], offsets[row] = solve_svm(table, sign, tangent / share + LEAST_PENALTY, start)
+            if self.n_iter_ == 1:
+                self._first = weights.copy()
             use = needs @ np.abs(weights).sum(axis=0)
             tangent = needs.T @ (steps * self.alpha * np.exp(-self.alpha * use))
             errors = [

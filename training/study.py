@@ -1,7 +1,7 @@
 """Cross-validates a ladder of trade-offs, and takes the cheapest model within noise of the best."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from edge.errors import TilegateError
-from edge.model.manifest import Estimate
+from edge.model.manifest import Estimate, Normalisation
 from edge.model.normalise import Normaliser
 from edge.progress import progress
 from training import metrics, normalise
@@ -22,9 +22,12 @@ from training.selector import ConcaveSelector, Prices
 
 FOLDS = 5
 TRADE_OFFS = tuple(odds / (1 + odds) for odds in 1.6 * 0.75 ** np.arange(17))
-DECAYS = (100.0, 30.0, 6.0, 0.5)
+DECAYS = (80.0, 20.0, 4.0, 0.4)
 SELECTOR_ROUNDS = 3
 MOST_FEATURES = 200
+NOISE = 0.5
+"""Two models are alike when they differ by less than this many standard errors of their difference."""
+FLAWLESS = 0.9999
 
 
 @dataclass(frozen=True)
@@ -106,48 +109,84 @@ class HeldOut(NamedTuple):
     rejected: np.ndarray
 
 
-def parts(problem: Problem, name: str) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each fold and then for all rows: the training rows, the table, and the table normalised on them."""
-    for training in [*(~held for held in problem.folds), np.ones(len(problem.labels), bool)]:
-        table = problem.candidates.table(training & ~problem.bad)
-        floors = problem.candidates.floors(table, training & ~problem.bad)
-        yield training, table, Normaliser(normalise.fit_normalisation(name, table[training], floors))(table)
+class Part(NamedTuple):
+    """The candidates as fitted on some training rows."""
+
+    training: np.ndarray
+    table: np.ndarray
+    normalisations: dict[str, Normalisation]
+
+    def normalised(self, name: str, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return Normaliser(normalise.of_columns(self.normalisations[name], columns))(self.table[:, columns])
+
+
+def fit_part(problem: Problem, training: np.ndarray) -> Part:
+    table = problem.candidates.table(training & ~problem.bad)
+    floors = problem.candidates.floors(table, training & ~problem.bad)
+    fitted = {name: normalise.fit_normalisation(name, table[training], floors) for name in normalise.NAMES}
+    return Part(training, table, fitted)
 
 
 def climb(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:
     """Every rung whose model costs no more than `budget`, under both normalisations."""
-    rungs = [rung for name in normalise.NAMES for rung in _climb(problem, name, budget, charges)]
+    everything = np.ones(len(problem.labels), bool)
+    parts = [fit_part(problem, training) for training in (everything, *(~held for held in problem.folds))]
+    whole, *folds = (_selections(problem, part, charges) for part in parts)
+    rungs: list[Rung] = []
+    for trade_off in progress(TRADE_OFFS, "Selecting features", unit="trade-off"):
+        selected = whole(trade_off)
+        cost = problem.candidates.cost(selected)
+        if cost > 1.3 * budget or len(selected) > MOST_FEATURES:
+            break
+        if (
+            not len(selected)
+            or cost > budget
+            or any(np.array_equal(selected, rung.selected) for rung in rungs)
+        ):
+            continue
+        chosen = [(part, select(trade_off)) for part, select in zip(parts[1:], folds, strict=True)]
+        excess = _excess(problem, chosen)
+        rungs += [
+            Rung(name, trade_off, selected, cost, _chances(problem, chosen, name), excess)
+            for name in normalise.NAMES
+        ]
+        if tune(problem, rungs[-2], everything).merit.value > FLAWLESS:
+            break
     return rungs
 
 
-def _climb(problem: Problem, name: str, budget: float, charges: Prices | None) -> Iterator[Rung]:
-    *folds, (_, _, whole) = parts(problem, name)
-    seen = set()
-    for trade_off in progress(TRADE_OFFS, f"Selecting after {name}", unit="trade-off"):
-        selector = ConcaveSelector(trade_off, max_iter=SELECTOR_ROUNDS, prices=charges)
-        selected = np.flatnonzero(selector.fit(whole, problem.labels).get_support())
-        cost = problem.candidates.cost(selected)
-        if cost > 1.3 * budget or len(selected) > MOST_FEATURES:
-            return
-        if not len(selected) or cost > budget or selected.tobytes() in seen:
-            continue
-        seen.add(selected.tobytes())
-        chances = np.zeros((len(DECAYS), len(problem.labels), len(problem.failing)))
-        excess = np.zeros(len(problem.labels))
-        for training, table, scaled in folds:
-            labels = problem.labels[training]
-            columns = np.flatnonzero(selector.fit(scaled[training], labels).get_support())
-            if not len(columns):
-                chances[:, ~training] = 1 / len(problem.failing)
-                continue
-            inputs = scaled[:, columns]
+def _selections(problem: Problem, part: Part, charges: Prices | None) -> Callable[[float], np.ndarray]:
+    """The columns that a trade-off selects. The SVM always sees z-scores: they charge every column alike."""
+    table, labels = part.normalised("z-score")[part.training], problem.labels[part.training]
+    selector = ConcaveSelector(max_iter=SELECTOR_ROUNDS, prices=charges, warm_start=True)
+    return lambda trade_off: (
+        selector.set_params(trade_off=trade_off).fit(table, labels).get_support(indices=True)
+    )
+
+
+def _chances(problem: Problem, chosen: list[tuple[Part, np.ndarray]], normalisation: str) -> np.ndarray:
+    classes = len(problem.failing)
+    chances = np.full((len(DECAYS), len(problem.labels), classes), 1 / classes)
+    for part, columns in chosen:
+        if len(columns):
+            inputs, training = part.normalised(normalisation, columns), part.training
             for index, decay in enumerate(DECAYS):
-                network = fit_network(inputs[training], labels, len(problem.failing), decay, problem.seed)
+                network = fit_network(
+                    inputs[training], problem.labels[training], classes, decay, problem.seed
+                )
                 chances[index, ~training] = network.chances(inputs[~training])
-            watched = table[:, problem.candidates.watched(columns)]
-            passing, _ = fit_envelopes(watched[training], problem.bad[training], charges is not None)
-            excess[~training] = passing.excess(watched[~training])
-        yield Rung(name, trade_off, selected, cost, chances, excess)
+    return chances
+
+
+def _excess(problem: Problem, chosen: list[tuple[Part, np.ndarray]]) -> np.ndarray:
+    excess = np.zeros(len(problem.labels))
+    for (training, table, _), columns in chosen:
+        watched = table[:, problem.candidates.watched(columns)]
+        passing, _ = fit_envelopes(
+            watched[training], problem.bad[training], problem.candidates.prices is not None
+        )
+        excess[~training] = passing.excess(watched[~training])
+    return excess
 
 
 def tune(problem: Problem, rung: Rung, rows: np.ndarray) -> Choice:
@@ -176,9 +215,6 @@ def decide(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: float) ->
         bad, problem.scores(choice.chances[rows]), ~bad & (excess > margin), cap
     )
     return Decision(choice, threshold, margin)
-
-
-NOISE = 0.5
 
 
 def hold_out(problem: Problem, rungs: list[Rung], cap: float) -> HeldOut:

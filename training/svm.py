@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.optimize import linprog
 
-COLUMNS_A_ROUND = 20
-SLACK = 0.01
+COLUMNS_A_ROUND = 30
+PRUNINGS = 6
+"""Idle columns are dropped in early rounds only, so that the search cannot cycle."""
+SLACK = 0.03
 """A column joins when its constraint is broken by more than this share."""
 
 
@@ -19,7 +21,7 @@ def solve_svm(
     """
     rows = len(signs)
     caps = np.where(signs > 0, 1 / np.sum(signs > 0), 1 / np.sum(signs < 0))
-    active = np.asarray(start, int)
+    active, pruned = np.asarray(start, int), 0
     while True:
         # Each two-sided constraint is an equation with a bounded slack, whose multiplier is -w_j.
         equations = np.zeros((len(active) + 1, rows + len(active)))
@@ -41,8 +43,11 @@ def solve_svm(
         pull = np.abs((result.x[:rows] * signs / rows).astype(table.dtype) @ table) / penalties
         pull[active] = 0
         broken = np.flatnonzero(pull > 1 + SLACK)
+        weights = np.zeros(table.shape[1])
+        weights[active] = -result.eqlin.marginals[:-1]
+        weights[np.abs(weights) < 1e-7] = 0
         if not len(broken):
-            weights = np.zeros(table.shape[1])
-            weights[active] = -result.eqlin.marginals[:-1]
-            return np.where(np.abs(weights) > 1e-7, weights, 0), float(result.eqlin.marginals[-1])
+            return weights, float(result.eqlin.marginals[-1])
+        if len(broken) > COLUMNS_A_ROUND and pruned < PRUNINGS:
+            active, pruned = np.flatnonzero(weights), pruned + 1
         active = np.r_[active, broken[np.argsort(-pull[broken], kind="stable")[:COLUMNS_A_ROUND]]]

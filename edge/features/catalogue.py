@@ -33,6 +33,8 @@ class Feature(NamedTuple):
     colour: bool = False
     peak: bool = False
     """It follows the worst place on a tile, so a value under that of good tiles says nothing."""
+    local: bool = True
+    """False when it describes the tile as a whole, so that no place can be pointed at."""
 
 
 STEPS: dict[str, Step] = {}
@@ -251,7 +253,7 @@ def _colour() -> None:
         plane = _step(f"colour.{name}", k.channel, lab, index=index)
         _offer(
             f"{plane}.tint",
-            Feature(f"Overall tint, from {less} to {more}", plane, colour=True),
+            Feature(f"Overall tint, from {less} to {more}", plane, colour=True, local=False),
             s.tint,
             plane,
         )
@@ -283,7 +285,7 @@ def _build() -> None:
     _step("quarter", k.halve, "half")
     _step("small", k.thumbnail, "quarter")
     _step("level", k.level, "quarter")
-    _offer("brightness", Feature("Overall brightness", "quarter"), s.mean, "quarter")
+    _offer("brightness", Feature("Overall brightness", "quarter", local=False), s.mean, "quarter")
     _step("cross", k.crosswise, _step("grain", k.grain, "quarter"))
     full, half = _Scale("full", "Finest"), _Scale("half", "Fine")
     quarter, small = _Scale("quarter", "Medium"), _Scale("small", "Coarse")
@@ -291,7 +293,12 @@ def _build() -> None:
         scale.specks_and_hairlines()
     _step("grain_angle", k.grain_angle, quarter.of("contrast"))
     _step("along_grain", k.along, "grain_angle")
-    _offer("grain_slant", Feature("How steeply the grain runs", "quarter"), s.magnitude, "grain_angle")
+    _offer(
+        "grain_slant",
+        Feature("How steeply the grain runs", "quarter", local=False),
+        s.magnitude,
+        "grain_angle",
+    )
     for scale in (half, quarter, small):
         scale.spots_and_outlines()
     for scale in (full, half, quarter):

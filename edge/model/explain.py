@@ -42,7 +42,7 @@ def explain(inspector: Inspector, tile: np.ndarray | None, values: Sequence[floa
     if tile is None or not reasons or inspector.manifest.kind != "pictures":
         return Explanation(reasons, None, None)
     leading = [r for r in reasons[:MOST_MAPS] if r.unknown or r.push > 0.3 * reasons[0].push > 0]
-    local = [r.name for r in leading if FEATURES[r.name].map != "quarter" and not r.name.endswith(".tint")]
+    local = [r.name for r in leading if FEATURES[r.name].local]
     if not local:
         return Explanation(reasons, None, None)
     tile = as_pixels(tile)

@@ -1,0 +1,60 @@
+"""`tilegate evaluate`: how a model does on new labelled tiles."""
+
+import argparse
+import json
+from pathlib import Path
+
+import msgspec
+
+from edge.model.inspector import Inspector
+from training.dataset import read_dataset
+from training.destination import check_destination
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="labelled tiles, in any form that `train` reads"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="the report (default: MODEL-evaluation.html beside the model)",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    inspector = Inspector(args.model)
+    report = args.output or args.model.with_name(f"{args.model.stem}-evaluation.html")
+    check_destination(report, args.model, args.data)
+    dataset = read_dataset(
+        args.data, inspector.manifest.features if inspector.manifest.kind == "table" else None
+    )
+
+    # Loaded only now, so that a mistake above is reported at once.
+    from training.evaluation import evaluate, summary
+    from training.report.page import write_report
+
+    result = evaluate(inspector, dataset)
+    write_report(report, f"{args.model.name} on {args.data.resolve().name}", inspector, result)
+    if args.json:
+        figures = msgspec.structs.asdict(result.estimate)
+        unmeasured = {
+            "auroc": not result.two_sided,
+            "auroc_interval": not result.two_sided,
+            "escapes": not result.bad.any(),
+            "false_rejects": result.bad.all(),
+        }
+        figures |= {name: None for name, missing in unmeasured.items() if missing}
+        print(json.dumps({"tiles": len(result.bad), **figures, "report": str(report)}))
+        return 0
+    print(f"{len(result.bad)} tiles: {summary(result)}")
+    for label in sorted(set(result.labels)):
+        name, rejected = result.classes[label], result.judged.rejected[result.labels == label]
+        new = "" if name in inspector.manifest.classes else "  (not a class of the model, so counted as bad)"
+        print(f"  {name}: {rejected.sum()} of {len(rejected)} rejected{new}")
+    print(f"Wrote {report}")
+    return 0

@@ -1,0 +1,122 @@
+"""`tilegate train`: a model and its report, from labelled tiles."""
+
+import argparse
+import zipfile
+from pathlib import Path
+
+from edge.commands.info import describe
+from edge.errors import TilegateError
+from edge.files import write_atomically
+from edge.model.inspector import Inspector
+from training.dataset import read_dataset
+from training.destination import check_destination
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="class folders, a labels.csv or a table of features"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="MODEL",
+        help="NAME.tilegate; the report is NAME.html",
+    )
+    parser.add_argument(
+        "--pass",
+        dest="pass_classes",
+        action="append",
+        default=[],
+        metavar="LABEL",
+        help="a class that passes; may be repeated (default: good)",
+    )
+    parser.add_argument(
+        "--max-false-rejects",
+        type=_share,
+        default=0.05,
+        metavar="SHARE",
+        help="as 0.02 or 2%% (default: 5%%)",
+    )
+    parser.add_argument(
+        "--budget-ms",
+        type=_positive,
+        metavar="MS",
+        help="the most that a tile may be priced at, on a PC core",
+    )
+    parser.add_argument(
+        "--compare", type=Path, metavar="MODEL", help="judge the same tiles with this model too"
+    )
+    parser.add_argument(
+        "--seed", type=_seed, default=0, help="the same data and seed give the same model (default: 0)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    report = (
+        args.output.with_name(args.output.name.removesuffix(".tilegate") + ".html")
+        if args.output.name
+        else args.output
+    )
+    for path in (args.output, report):
+        check_destination(path, args.data)
+    if (
+        args.output.suffix != ".tilegate"
+        and args.output.is_file()
+        and args.output.stat().st_size
+        and not zipfile.is_zipfile(args.output)
+    ):
+        raise TilegateError(f"{args.output} exists and is no model. Name a file such as line.tilegate.")
+    other = args.compare and Inspector(args.compare)
+    dataset = read_dataset(args.data)
+    if other and (other.manifest.kind == "table") != (dataset.table is not None):
+        raise TilegateError(
+            f"{args.compare} was trained on {other.manifest.kind}, unlike this model. Leave out --compare."
+        )
+
+    # Loaded only now, so that a mistake above is reported at once.
+    from training import comparison, evaluation, pipeline
+    from training.report.page import write_report
+
+    trained = pipeline.train(
+        dataset, pipeline.Options(args.pass_classes, args.max_false_rejects, args.budget_ms, args.seed)
+    )
+    inspector, own = Inspector(trained.bundle), evaluation.of_training(trained)
+    write_atomically(args.output, trained.bundle.pack())
+    print(describe(inspector), flush=True)
+    methods = comparison.compare_methods(trained)
+    both = ", ".join(f"{name} {result.auroc:.3f}" for name, result in methods[comparison.SELECTED].items())
+    print(f"Normalisations, AUROC out of fold: {both}; kept {inspector.manifest.normalisation.name}")
+    write_report(report, args.output.name, inspector, own, trained, methods)
+    print(f"Wrote {args.output} and {report}")
+    if other:
+        same = trained.studied
+        if same.table is not None:
+            same = read_dataset(args.data, other.manifest.features).take(
+                dataset.sample(pipeline.STUDY_ROWS, args.seed)
+            )
+        print(f"On the same {len(same.names)} tiles:")
+        print(f"  new model, out of fold: {evaluation.summary(own)}")
+        print(f"  {args.compare}: {evaluation.summary(evaluation.evaluate(other, same))}")
+        print("  If the older model was trained on some of these tiles, its figures flatter it.")
+    return 0
+
+
+def _share(text: str) -> float:
+    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= share < 1:
+        raise argparse.ArgumentTypeError(f"{text} is no share. Write 2% or 0.02.")
+    return share
+
+
+def _positive(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0.")
+    return float(text)
+
+
+def _seed(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and {2**32 - 1}.")
+    return int(text)

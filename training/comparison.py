@@ -1,0 +1,77 @@
+"""The paper's comparison, on the study's own folds: SVM alone, network on all features, network on the selection."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+from edge.progress import progress
+from training import metrics, normalise, study
+from training.network import fit_network
+from training.pipeline import Trained
+from training.study import Problem
+
+SVM, ALL, SELECTED = "SVM alone, all features", "Network, all features", "Network, selected features"
+ALL_FEATURES_DECAY = 4.0
+WIDE = 300
+"""A table with more columns goes to the network by so many principal components, which is far quicker."""
+
+
+class Result(NamedTuple):
+    auroc: float
+    balanced_accuracy: float
+
+
+@threadpool_limits.wrap(limits=1)
+def compare_methods(trained: Trained) -> dict[str, dict[str, Result]]:
+    """For each method, its out-of-fold result under each normalisation."""
+    problem = trained.problem
+    shape = (len(problem.labels), len(problem.failing))
+    chances = {method: {name: np.zeros(shape) for name in normalise.NAMES} for method in (SVM, ALL, SELECTED)}
+    for held in progress(problem.folds, "Comparing methods", unit="fold"):
+        part = study.fit_part(problem, ~held)
+        for name in normalise.NAMES:
+            table = part.normalised(name)
+            table -= table[~held].mean(axis=0)
+            table /= table[~held].std(axis=0).mean() or 1
+            gram = (table @ table[~held].T).astype(float)
+            chances[SVM][name][held] = _svm(problem, gram / table.shape[1], held)
+            chances[ALL][name][held] = _network(
+                problem, table if table.shape[1] <= WIDE else _components(gram, held), held
+            )
+    for rung in trained.rungs:
+        if rung.trade_off == trained.decision.choice.rung.trade_off:
+            chances[SELECTED][rung.normalisation] = study.tune(problem, rung, np.ones(shape[0], bool)).chances
+    return {
+        method: {name: _result(problem, each) for name, each in both.items()}
+        for method, both in chances.items()
+    }
+
+
+def _svm(problem: Problem, gram: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """A linear SVM for each class against the rest."""
+    labels, margins = problem.labels[~held], np.full((held.sum(), len(problem.failing)), -np.inf)
+    for label in np.unique(labels):
+        svm = SVC(C=3, kernel="precomputed", class_weight="balanced").fit(gram[~held], labels == label)
+        margins[:, label] = svm.decision_function(gram[held])
+    return softmax(margins, axis=1)
+
+
+def _components(gram: np.ndarray, held: np.ndarray) -> np.ndarray:
+    variances, vectors = np.linalg.eigh(gram[~held])
+    keep = np.flatnonzero(variances > 1e-6 * variances[-1])[-WIDE:]
+    return (gram @ (vectors[:, keep] / np.sqrt(variances[keep]))).astype(np.float32)
+
+
+def _network(problem: Problem, table: np.ndarray, held: np.ndarray) -> np.ndarray:
+    decay = ALL_FEATURES_DECAY * max(1, table.shape[1] / 10)
+    return fit_network(
+        table[~held], problem.labels[~held], len(problem.failing), decay, problem.seed
+    ).chances(table[held])
+
+
+def _result(problem: Problem, chances: np.ndarray) -> Result:
+    auroc = metrics.auroc(problem.bad, problem.scores(chances)).value
+    return Result(auroc, metrics.balanced_accuracy(problem.labels, chances.argmax(axis=1)))

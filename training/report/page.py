@@ -1,0 +1,62 @@
+"""Puts the report together."""
+
+import base64
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from edge.files import write_atomically
+from edge.model.inspector import Inspector
+from training.comparison import Result
+from training.evaluation import Evaluation
+from training.pipeline import Trained
+from training.report import gallery, plots
+
+
+def write_report(
+    path: Path,
+    title: str,
+    inspector: Inspector,
+    evaluation: Evaluation,
+    trained: Trained | None = None,
+    methods: dict[str, dict[str, Result]] | None = None,
+) -> None:
+    """With `trained`, the evaluation is that training's own, out of fold."""
+    templates = Environment(
+        loader=PackageLoader("training.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    templates.filters["percent"] = "{:.1%}".format
+    templates.filters["figure"] = "{:.3f}".format
+    templates.filters["short"] = lambda name: "/".join(Path(name).parts[-2:])
+    page = templates.get_template("report.html").render(
+        title=title,
+        model_id=inspector.model_id,
+        manifest=inspector.manifest,
+        evaluation=evaluation,
+        estimate=evaluation.estimate,
+        distinct=len(np.unique(evaluation.groups)),
+        own=trained is not None,
+        confusion=_confusion(evaluation),
+        errors=plots.errors(evaluation, inspector.manifest.threshold) if evaluation.two_sided else None,
+        cost_curve=trained and plots.cost_curve(trained),
+        methods=methods,
+        features=gallery.feature_cards(inspector, evaluation),
+        sentinels=[
+            inspector.describe(name) for name in inspector.manifest.features[inspector.manifest.inputs :]
+        ],
+        escapes=gallery.worst_mistakes(inspector, evaluation, escapes=True),
+        false_rejects=gallery.worst_mistakes(inspector, evaluation, escapes=False),
+    )
+    write_atomically(path, page.encode(errors="replace"))
+
+
+def _confusion(evaluation: Evaluation) -> list[tuple[str, list[int], float]]:
+    """For each true class: its name, how many got each label, and the share that was rejected."""
+    judged, rows = evaluation.judged, []
+    for label in np.unique(evaluation.labels):
+        members = evaluation.labels == label
+        counts = np.bincount(judged.guesses[members], minlength=len(evaluation.classes))
+        rows.append((evaluation.classes[label], counts.tolist(), float(judged.rejected[members].mean())))
+    return rows
