@@ -61,5 +61,9 @@ class Desk:
         """With those that the journal will only show after its next commit."""
         return browse.reviews(reader, min(tiles, default=0), max(tiles, default=0)) | self._reviews
 
+    def reviewed_labels(self, reader: Reader, recipe: str) -> list[str]:
+        latest = {review.label for review in self._reviews.values() if review.recipe == recipe}
+        return sorted((browse.reviewed_labels(reader, recipe) | latest) - {""})
+
     def note_review(self, tile: int, review: browse.Review) -> None:
         self._reviews = dict([*self._reviews.items()][-UNSAVED_REVIEWS:]) | {tile: review}

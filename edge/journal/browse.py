@@ -38,6 +38,7 @@ class Step(NamedTuple):
 class Review(NamedTuple):
     label: str
     who: str
+    recipe: str
 
 
 def find_tile(reader: Reader, tile: int) -> Tile | None:
@@ -112,13 +113,14 @@ def unreviewed(reader: Reader, recipe: str, most: int) -> list[Tile]:
 
 
 def reviews(reader: Reader, first: int, last: int) -> dict[int, Review]:
-    query = "SELECT tile, label, who FROM reviews WHERE tile BETWEEN ? AND ?"
+    query = "SELECT tile, label, who, recipe FROM reviews WHERE tile BETWEEN ? AND ?"
     return {tile: Review(*review) for tile, *review in reader.rows(query, [first, last])}
 
 
-def reviewed_labels(reader: Reader, recipe: str) -> Counter[str]:
-    query = "SELECT label, count(*) FROM reviews WHERE recipe = ? AND label != '' GROUP BY label"
-    return Counter(dict(reader.rows(query, [recipe])))
+def reviewed_labels(reader: Reader, recipe: str) -> set[str]:
+    return {
+        label for (label,) in reader.rows("SELECT DISTINCT label FROM reviews WHERE recipe = ?", [recipe])
+    }
 
 
 def latest_events(reader: Reader, kind: str, before: int, most: int) -> list[Event]:

@@ -60,7 +60,7 @@ def label(desk: Desk, form: Label, who: str) -> None:
         if not (tile.features and reader.picture(tile)):
             raise TilegateError("There is no picture of this tile to learn from. Review another.")
         manifest = desk.evidence.manifest(tile.model)
-        known = [*browse.reviewed_labels(reader, tile.recipe), *(manifest.classes if manifest else ())]
+        known = [*desk.reviewed_labels(reader, tile.recipe), *(manifest.classes if manifest else ())]
     typed = form.label.strip()
     name = {spelling_key(name): name for name in known}.get(spelling_key(typed), typed)
     if name not in known and (
@@ -68,7 +68,7 @@ def label(desk: Desk, form: Label, who: str) -> None:
     ):
         raise TilegateError(f"Give the class a name of 1 to {LONGEST_NEW_CLASS} printable characters.")
     desk.ask(Review(tile=tile.id, label=name, who=who))
-    desk.note_review(tile.id, browse.Review(name, who))
+    desk.note_review(tile.id, browse.Review(name, who, tile.recipe))
 
 
 ROUTES = [page("/review", "review.html", show, Queue), change("/review", label, Label)]

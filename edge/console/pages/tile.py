@@ -55,7 +55,7 @@ def describe(desk: Desk, reader: Reader, tile: Tile) -> dict[str, Any]:
     # The likeliest class can be a good one in a tile that is rejected, and the other way round.
     fitting = [name for name in classes if (name in passing) == (tile.verdict == "good")]
     confirmed = tile.label if tile.label in fitting else fitting[0] if len(fitting) == 1 else None
-    added = [name for name in browse.reviewed_labels(reader, tile.recipe) if name not in classes]
+    added = [name for name in desk.reviewed_labels(reader, tile.recipe) if name not in classes]
     return {
         "tile": tile,
         "why": desk.evidence.why(tile, reader.picture(tile)),
