@@ -17,11 +17,16 @@ ACTIONS = {
 
 
 class _ActionParser(argparse.ArgumentParser):
-    """Gets its arguments only once it has been chosen."""
+    """Gets its arguments only once it has been chosen, and takes hosts on either side of an option."""
+
+    _chosen = False
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._chosen:  # The intermixed parser calls this method in turn.
+            return super().parse_known_args(args, namespace)
+        self._chosen = True
         import_module(self.get_default("module")).add_arguments(self)
-        return super().parse_known_args(args, namespace)
+        return self.parse_known_intermixed_args(args, namespace)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

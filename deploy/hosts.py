@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from deploy.remote import Host, add_ssh_arguments
-from edge.config import Config, add_config_argument, load_config
+from edge.config import DEFAULT_PATH, Config, add_config_argument, load_config
 from edge.errors import TilegateError
 
 Report = dict[str, Any]
@@ -34,6 +34,8 @@ def on_each(
         os.nice(NICENESS)  # Checking a model must not take the processor from the line.
         _print(args, {"ok": True} | here(config))
         return 0
+    if args.config != DEFAULT_PATH:
+        args.device_config = args.device_config or str(args.config)
     failed = []
     # One after another, since ssh may ask for a password.
     for name in dict.fromkeys(args.hosts):

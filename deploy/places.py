@@ -12,6 +12,8 @@ VENV = HOME / "venv"
 """A link to the release in use."""
 PROGRAM = PurePosixPath("/usr/local/bin/tilegate")
 UNIT = PurePosixPath("/etc/systemd/system") / SERVICE
+TMPFILES = PurePosixPath("/etc/tmpfiles.d/tilegate.conf")
+RUNTIME = PurePosixPath("/run/tilegate")
 CONFIG = PurePosixPath("/etc/tilegate/line.toml")
 STATE = PurePosixPath("/var/lib/tilegate")
 MODEL = STATE / "models/default.tilegate"

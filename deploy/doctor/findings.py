@@ -35,5 +35,5 @@ def refused(check: str, error: Exception) -> Finding:
         return fail(
             check, f"{error.filename}: {error.strerror}.", "Check the path and its rights, or use sudo."
         )
-    found, _, remedy = str(error).rpartition(". ")
-    return fail(check, f"{found}.", remedy) if found else fail(check, remedy, "Correct that.")
+    found, _, remedy = str(error).partition(". ")
+    return fail(check, f"{found.rstrip('.')}.", remedy or "Correct that, and run doctor again.")

@@ -1,6 +1,7 @@
 """Plans an install or an upgrade. Steps that are already done are left out, so it can be run again at will."""
 
 import json
+import os
 import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -36,7 +37,9 @@ class Installer:
         self.notes: list[str] = []
         if not machine.is_pi:
             self.notes.append("This is no Raspberry Pi, so picamera2 and lgpio are left out.")
-        self.steps = package_steps(machine, online=wheels is None) + user_steps(machine)
+        # A device that was installed from a kit is never sent to the internet by running this again.
+        online = wheels is None and not self._release.built
+        self.steps = package_steps(machine, online) + user_steps(machine)
         if not self._release.built:
             source = "the kit" if wheels else "the internet"
             words = (
@@ -44,7 +47,7 @@ class Installer:
             )
             self.steps.append(Step(words, self._release.build))
         self.steps += self._config_steps(config) + self._model_steps(model)
-        self.steps += self._last_steps(changing=bool(self.steps))
+        self.steps += self._last_steps(unsure=bool(self.steps or os.geteuid()))
 
     def outlook(self) -> list[str]:
         """What is left to the user once the steps are taken."""
@@ -96,10 +99,17 @@ class Installer:
                     f"The device's model is kept. To change it: tilegate deploy push {given.name}"
                 )
             return []
-        return [Step(f"Copy {given.name} to {MODEL}.", lambda: write_atomically(target, content))]
 
-    def _last_steps(self, changing: bool) -> list[Step]:
-        """What these must do depends on the probe, which has to wait if earlier steps are `changing` things."""
+        def place() -> None:
+            write_atomically(target, content)
+            if problem := self._probed["model_problem"]:
+                target.unlink()
+                raise TilegateError(problem.replace(str(target), given.name))
+
+        return [Step(f"Copy {given.name} to {MODEL}.", place)]
+
+    def _last_steps(self, unsure: bool) -> list[Step]:
+        """These depend on the probe, which needs root and the earlier steps. If `unsure`, all are planned."""
         machine, steps = self._machine, []
         linked = self._release.in_use and machine.path(PROGRAM).exists()
         if renewing := not linked or machine.read(UNIT) != self._unit:
@@ -111,13 +121,18 @@ class Installer:
             steps.append(Step(words, self._switch))
         if not machine.path(BOOT_CONFIG).exists():
             self.notes.append(f"There is no {BOOT_CONFIG}, so no boot settings are made.")
-        elif changing or self._boot_config() != machine.read(BOOT_CONFIG):
+        elif unsure or self._boot_config() != machine.read(BOOT_CONFIG):
             steps.append(
                 Step(f"Set strict_gpiod and each output's idle level in {BOOT_CONFIG}.", self._set_boot)
             )
         started = self._is("enabled") and (self._is("active") or not machine.runs_systemd)
-        if not started and (changing or renewing or self._ready):
-            steps.append(Step("If the line has its model, start it now and at every boot.", self._start))
+        if not started and (unsure or renewing or self._ready):
+            steps.append(
+                Step(
+                    "If the line has its model, start it now and at every boot. Gates move, and the belt may start.",
+                    self._start,
+                )
+            )
         return steps
 
     def _switch(self) -> None:

@@ -5,7 +5,8 @@ import sys
 
 from deploy.install.machine import Machine
 from deploy.install.plan import Step
-from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, STATE, USER
+from deploy.install.wheel import units_folder
+from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, RUNTIME, STATE, TMPFILES, USER
 from edge.errors import TilegateError
 
 PACKAGES = ("python3-numpy",)
@@ -32,7 +33,7 @@ def package_steps(machine: Machine, online: bool) -> list[Step]:
     ]
     if missing and not online:
         raise TilegateError(
-            "A kit holds no system packages, and this image lacks some. "
+            "This system lacks packages that no kit holds. "
             f"Add them where there is internet: sudo apt install {' '.join(missing)}"
         )
 
@@ -63,9 +64,15 @@ def user_steps(machine: Machine) -> list[Step]:
     def make_folders() -> None:
         for place, owner, mode in folders:
             machine.run("install", "-d", "-o", owner, "-g", USER, "-m", mode, machine.path(place))
+        machine.write(TMPFILES, (units_folder() / TMPFILES.name).read_text(encoding="utf-8"))
 
     # The group may read the configuration and the journal, and change models. New files take the group.
-    folders = ((CONFIG.parent, "root", "2750"), (STATE, USER, "0750"), (MODEL.parent, USER, "2770"))
+    folders = (
+        (CONFIG.parent, "root", "2750"),
+        (STATE, USER, "0750"),
+        (MODEL.parent, USER, "2770"),
+        (RUNTIME, USER, "0750"),
+    )
     steps = []
     if not set(DEVICE_GROUPS) <= _groups(machine, USER):
         steps.append(Step(f"Make the user {USER}, in the groups {', '.join(DEVICE_GROUPS)}.", make_user))
@@ -77,8 +84,8 @@ def user_steps(machine: Machine) -> list[Step]:
         steps.append(
             Step(words, lambda: machine.run("usermod", "--append", f"--groups={USER}", "--", person))
         )
-    if not all(os.path.isdir(machine.path(place)) for place, _, _ in folders):  # noqa: PTH112 - Path's may raise
-        steps.append(Step(f"Make {CONFIG.parent} and {MODEL.parent}.", make_folders))
+    if not all(os.access(machine.path(place), os.F_OK) for place in (CONFIG.parent, MODEL.parent, TMPFILES)):
+        steps.append(Step(f"Make {CONFIG.parent}, {MODEL.parent} and {RUNTIME}.", make_folders))
     return steps
 
 

@@ -3,14 +3,23 @@
 import os
 import shutil
 from functools import partial
-from pathlib import PurePosixPath
 
 from deploy.install.boot import without_block
 from deploy.install.machine import Machine
 from deploy.install.plan import Step
-from deploy.places import BOOT_CONFIG, CONFIG, HOME, PROGRAM, SERVICE, STATE, UNIT, USER, VENV
-
-RUNTIME = PurePosixPath("/run/tilegate")
+from deploy.places import (
+    BOOT_CONFIG,
+    CONFIG,
+    HOME,
+    PROGRAM,
+    RUNTIME,
+    SERVICE,
+    STATE,
+    TMPFILES,
+    UNIT,
+    USER,
+    VENV,
+)
 
 
 def uninstall_steps(machine: Machine, purge: bool) -> list[Step]:
@@ -38,6 +47,8 @@ def uninstall_steps(machine: Machine, purge: bool) -> list[Step]:
     link = machine.path(PROGRAM)
     if link.is_symlink() and link.readlink() == machine.path(VENV / "bin/tilegate"):
         steps.append(Step(f"Remove {PROGRAM}.", link.unlink))
+    if machine.path(TMPFILES).exists():
+        steps.append(Step(f"Remove {TMPFILES}.", machine.path(TMPFILES).unlink))
     folders = {HOME: "", RUNTIME: ""}
     if purge:
         folders |= {

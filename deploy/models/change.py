@@ -82,21 +82,31 @@ def _run(config: Config, versions: Versions, request: UseModel | SetShadow, mode
     """Has the daemon take the model, if it is sorting this recipe. Raises if it will not."""
     try:
         status = _settled(config)
-        if status.recipe != versions.target.stem:
-            return (
-                f"is stored for the recipe `{versions.target.stem}`, while the line sorts `{status.recipe}`"
-            )
-        if not status.inspecting:
-            return "is stored, and will run when the inspector has restarted"
-        if model != (status.model if isinstance(request, UseModel) else status.shadow):
-            ask(config.runtime_folder, request)
-            status = _settled(config)
     except NoDaemon:
-        return "is stored, and will run when the daemon starts"
-    if model != (status.model if isinstance(request, UseModel) else status.shadow):
+        status = None
+    recipe = status.recipe if status and status.inspecting else _chosen(config, versions)
+    if recipe != versions.target.stem:
+        return f"is stored for the recipe `{versions.target.stem}`, while the line is on `{recipe}`"
+    if not (status and status.inspecting):
+        return f"is stored, and will run when the {'inspector restarts' if status else 'daemon starts'}"
+    if model != _in_use(status, request):
+        ask(config.runtime_folder, request)
+        status = _settled(config)
+    if model != _in_use(status, request):
         why = status.switch_problem or "It was busy or restarting. Try again."
         raise TilegateError(f"The daemon refused it, and keeps {status.model}. {why}")
     return "is running"
+
+
+def _chosen(config: Config, versions: Versions) -> str:
+    try:
+        return Recipes(config.model).current().stem
+    except TilegateError:  # Its file is gone, and this push may be the remedy.
+        return versions.target.stem
+
+
+def _in_use(status: Status, request: UseModel | SetShadow) -> str:
+    return status.model if isinstance(request, UseModel) else status.shadow
 
 
 def _settled(config: Config) -> Status:

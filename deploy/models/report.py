@@ -17,7 +17,7 @@ def describe(config: Config) -> dict[str, object]:
     except NoDaemon:
         status = None
     recipes = Recipes(config.model)
-    versions = Versions(recipes.path(status.recipe) if status else recipes.current())
+    versions = Versions(recipes.path(status.recipe) if status and status.recipe else recipes.current())
     stored = versions.current
     lines = [f"{status.state if status else 'stopped'}, tilegate {version('tilegate')}"]
     lines.append(f"model     {_words(stored) if stored else 'none that loads: push one'}")

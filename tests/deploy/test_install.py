@@ -119,6 +119,12 @@ def test_a_wrong_configuration_is_not_left_on_the_device(pi, config):
     assert not list(pi.path(CONFIG.parent).iterdir())
 
 
+def test_a_first_model_that_fails_is_not_left_on_the_device(pi, config):
+    with pytest.raises(TilegateError, match=r"^mine\.toml is damaged"):
+        install(pi, config=config, model=config)
+    assert not pi.path(MODEL).exists() and not pi.states
+
+
 def test_an_upgrade_restarts_the_line_and_keeps_one_release_before(installed, monkeypatch):
     for code in (b"second", b"third"):
         before = installed.path(VENV).resolve()
@@ -152,6 +158,7 @@ def test_a_kit_touches_no_network_and_names_the_packages_that_the_image_lacks(pi
     pi.packages.add("python3-picamera2")
     install(pi, wheels=tmp_path)
     assert pi.ran("--no-index") and not pi.ran("apt-get")
+    assert Installer(pi).steps == []
 
 
 def test_a_32_bit_system_is_refused(pi):

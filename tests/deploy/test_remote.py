@@ -42,7 +42,7 @@ def deploy(*words):
 def test_one_device_s_failure_does_not_stop_the_rest_and_names_stay_text(devices, other_model, capsys):
     model = devices / f"{AWKWARD}.tilegate"
     model.write_bytes(other_model.read_bytes())
-    assert deploy("push", model, "pi@one", "down", "two", f"--recipe={AWKWARD}", "--json") == 1
+    assert deploy("push", model, f"--recipe={AWKWARD}", "pi@one", "down", "--json", "two") == 1
     said = capsys.readouterr()
     reports = [json.loads(line) for line in said.out.splitlines()]
     assert [(report["host"], report["ok"]) for report in reports] == [

@@ -19,7 +19,9 @@ class Vm:
         (kernel,) = (root / "boot").glob("vmlinuz-*")
         options = {
             "-m": "1536",
-            "-cpu": "max",
+            "-cpu": "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt",
+            # Its clock counts instructions, so that a busy host trips neither the watchdog nor a timeout.
+            "-icount": "shift=0",
             "-display": "none",
             "-serial": f"file:{scratch}/console.log",
             "-nic": f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22",
@@ -33,12 +35,12 @@ class Vm:
 
     def run(self, script, stdin=b""):
         command = ["ssh", "-F", self.ssh_config, "-o", "ConnectTimeout=20", "vm", script]
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=900)
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=1800)
         if done.returncode:
             raise ChildProcessError(f"{script}: {(done.stdout + done.stderr).decode()}")
         return (done.stdout + done.stderr).decode().strip()
 
-    def wait_until(self, script, timeout_s=300):
+    def wait_until(self, script, timeout_s=900):
         deadline = time.monotonic() + timeout_s
         while True:
             with contextlib.suppress(ChildProcessError):

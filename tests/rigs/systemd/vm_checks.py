@@ -36,6 +36,7 @@ STAND_IN = "/sys/module/kernel/parameters/panic"
 def vm(root, kit, tiles_folder, tmp_path_factory):
     shutil.copy(kit, root.path / "kit.pyz")
     shutil.copytree(tiles_folder, root.path / "srv/tiles")
+    root.run("chmod -R a+rX /srv/tiles")
     assert "The line is not started yet" in root.run("python3 /kit.pyz --yes")
     dropped_in = root.path / "etc/systemd/system/tilegate.service.d"
     dropped_in.mkdir()
@@ -69,10 +70,11 @@ def wait_for_a_new_daemon(vm, old_pid):
     )
 
 
-def test_one_command_from_the_workstation_starts_the_line(vm, kit, model_path, tmp_path):
+def test_one_command_from_the_workstation_starts_the_line(vm, model_path, tmp_path):
     (config := tmp_path / "line's.toml").write_text(LINE)
     assert show(vm, "ActiveState") == "inactive"
-    deploy(vm, "install", "vm", "--kit", kit, "--config", config, "--model", model_path, "--yes")
+    assert vm.run("stat -c %U:%G /run/tilegate") == "tilegate:tilegate"
+    deploy(vm, "install", "vm", "--config", config, "--model", model_path, "--yes")
     assert (show(vm, "ActiveState"), show(vm, "Type"), show(vm, "UnitFileState")) == (
         "active",
         "notify",
