@@ -110,3 +110,12 @@ def test_the_daemon_keeps_up_with_strips_at_full_rate(tmp_path):
     stitched = sum(bool(record.verdict and record.verdict.reason == NO_TILE) for record in records)
     print(f"\n{(samples[1] - samples[0]) / 8:.0%} of a core; {stitched} of {len(records)} stitched")
     assert stitched > len(records) / 2
+
+
+def test_doctor_counts_the_camera_s_frames(tmp_path):
+    (tmp_path / "line.toml").write_text(f"{CONFIG}number = {number_of('passing')}\n{AREA}{EYE}")
+    command = [sys.executable, "-m", "edge", "doctor", "--json", "--config", tmp_path / "line.toml"]
+    findings = map(json.loads, subprocess.run(command, stdout=subprocess.PIPE).stdout.splitlines())
+    found = next(finding["found"] for finding in findings if finding["check"] == "camera")
+    print(found)
+    assert int(re.match(r"(\d+) frames of 640x480", found)[1]) > 20

@@ -8,7 +8,7 @@ shift 2
 
 rm -rf "$root/tilegate"
 mkdir -p "$root/tilegate"
-cp -r edge tests "$root/tilegate"
+cp -r edge deploy tests "$root/tilegate"
 "$python" -m tests.rigs.camera.footage "$root"
 exec unshare --mount --mount-proc="$root/proc" chroot "$root" env -i -C /tilegate PATH=/usr/bin \
     PYTHONPATH=/tilegate:/tilegate/tests/rigs/camera/shims:/opt/py LIBCAMERA_LOG_LEVELS='*:FATAL' \
