@@ -7,19 +7,26 @@ scatter of those means, not of single tiles, says what chance can do: real tiles
 from collections import deque
 from collections.abc import Iterator, Sequence
 from math import dist, sqrt
-from operator import attrgetter, sub
+from operator import attrgetter
 from typing import NamedTuple
 
 from edge.drift.signs import Cause, Sign, Signs
 from edge.model.verdict import Verdict
 
 BLOCK_TILES = 50
-WINDOWS = (8, 40)
+WINDOWS = (10, 40)
 """In blocks. The short one answers quickly, and the long one sees a smaller shift."""
 SURE = 6.0
 """In standard errors. A day brings some hundred thousand comparisons."""
-LEAST_SPREADS = 0.35
+LEAST_SPREADS = 0.4
 """A shift matters only if it is this large against the deviation from tile to tile."""
+UNTELLING_FACTOR = 2.0
+"""A sign that tells no cause must move this much further, so that one which does can speak first."""
+RUN_BLOCKS = 4
+"""The longest run of like tiles that is taken for chance."""
+SCATTER_BLOCKS = 200
+BURST = (2, 8)
+"""While so many of the last so many tiles are defective, those that pass are suspect too."""
 LEAST_MARGIN = 0.01
 CLEAR_BELOW = 0.6
 """An alarm comes at a strength of 1, and goes below this. It is also enough to name the cause."""
@@ -54,12 +61,16 @@ class Watch:
         self.signs = signs
         self.drift: Drift | None = None
         self._trends = [_Trend(sign) for sign in signs.signs]
+        self._defective: deque[bool] = deque(maxlen=BURST[1])
         self._filling: list[Sequence[float]] = []
         self._block: list[Sequence[float]] = []
         self._findings: list[Finding] = []
 
     def add(self, verdict: Verdict) -> None:
-        if not (self._trends and verdict.cells) or verdict.score >= self.signs.threshold:
+        if not (self._trends and verdict.cells):
+            return
+        self._defective.append(verdict.score >= self.signs.threshold)
+        if self._defective[-1] or sum(self._defective) >= BURST[0]:
             return
         self._filling.append(self._values(verdict))
         if self._block:
@@ -107,6 +118,8 @@ class _Trend:
         self._blocks = 0
         self._spread = 0.0
         """From tile to tile."""
+        self._step = 0.0
+        """The mean step between nearby blocks. It shows their scatter, and is blind to a slow change."""
         self._first: list[float] = []
         self._latest: deque[float] = deque(maxlen=WINDOWS[-1])
 
@@ -119,6 +132,9 @@ class _Trend:
             self._first.append(level)
             spread = (values[-1 - tenth] - values[tenth]) / DEVIATIONS_IN_80_PERCENT
             self._spread += (spread - self._spread) / self._blocks
+        if self._blocks > RUN_BLOCKS:
+            step = abs(level - self._latest[-1 - RUN_BLOCKS])
+            self._step += (step - self._step) / min(self._blocks - RUN_BLOCKS, SCATTER_BLOCKS)
         if self._blocks < WINDOWS[0]:
             return Finding(0.0, self._sign, 0.0, "")
         latest = list(self._latest)
@@ -138,16 +154,16 @@ class _Trend:
         return Finding(strength, self._sign, level - (low + high) / 2, "in training")
 
     def _against_start(self, latest: list[float]) -> Iterator[Finding]:
-        # Steps between neighbours show the scatter, and are blind to the slow change that is looked for.
-        step = sum(map(abs, map(sub, latest, latest[1:]))) / (len(latest) - 1)
-        scatter = max(step / MEAN_STEP_DEVIATIONS, self._spread / sqrt(BLOCK_TILES))
+        scatter = max(self._step / MEAN_STEP_DEVIATIONS, self._spread / sqrt(BLOCK_TILES))
+        scatter *= 1 + 2 * WINDOWS[0] / self._blocks  # An early estimate may be well too low.
         least = max(self._sign.least, LEAST_SPREADS * self._spread)
+        factor = 1 if self._sign.causes else UNTELLING_FACTOR
         for window in WINDOWS:
             before = self._first[: max(0, self._blocks - window)]
             if len(before) >= WINDOWS[0]:
                 shift = _middle_mean(latest[-window:]) - _middle_mean(before)
                 limit = max(least, SURE * scatter * sqrt(1 / window + 1 / len(before)))
-                yield Finding(abs(shift) / limit, self._sign, shift, "at the start")
+                yield Finding(abs(shift) / limit / factor, self._sign, shift, "at the start")
 
 
 def _middle_mean(values: list[float]) -> float:
