@@ -17,6 +17,7 @@ from edge.tables import spelling_key
 
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
 MAX_CLASSES = 50
+SPLIT_FOLDERS = ("train", "test", "val", "images")
 MASK_FOLDERS = ("ground_truth", "masks")
 
 
@@ -151,13 +152,19 @@ def _from_folders(root: Path) -> Dataset:
             f"There are no pictures in {root}. Make a folder for each class in it, such as good/ and crack/."
         )
     present = set(pictures)
+    products = list(root.glob("*/ground_truth"))
+    if len(products) > 1:
+        raise TilegateError(
+            f"{root} holds {len(products)} products. Train a model for each, such as {products[0].parent}."
+        )
     files, labels = [], []
     for picture in pictures:
         folders = picture.relative_to(root).parts[:-1]
         if any(folder.lower() in MASK_FOLDERS for folder in folders):
             continue
-        if len(folders) > 1 and folders[0].lower() in ("train", "test", "val", "images"):
-            folders = folders[1:]  # MVTec's layout, and others that split before they classify.
+        # MVTec's layout, and others that split before they classify: the class follows the split.
+        splits = [depth for depth, folder in enumerate(folders[:-1]) if folder.lower() in SPLIT_FOLDERS]
+        folders = folders[splits[-1] + 1 :] if splits and (splits[0] == 0 or products) else folders
         if len(folders) > 1 and folders[1] == "Imgs" and re.match("MT_.", folders[0]):
             # The Magnetic Tile set as published: each photo has its mask beside it.
             if picture.suffix == ".png" and picture.with_suffix(".jpg") in present:

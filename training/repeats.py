@@ -115,10 +115,9 @@ def _one_tile(grains: Sequence[np.ndarray]) -> bool:
 
 
 def _agreement(core: np.ndarray, other: np.ndarray) -> float:
-    """The correlation that three in four of their 16-pixel blocks reach, once they are aligned."""
+    """The correlation over their calmest fifth, once they are aligned."""
     left, top = cv2.minMaxLoc(cv2.matchTemplate(other, core, cv2.TM_CCORR))[3]
-    a, b = (
-        _unit(picture.reshape(4, 16, 4, 16).swapaxes(1, 2).reshape(16, -1))
-        for picture in (core, other[top : top + len(core), left : left + len(core)])
-    )
-    return float(np.quantile(np.sum(a * b, axis=1), 0.25))
+    other = other[top : top + len(core), left : left + len(core)]
+    energy = cv2.blur(core**2 + other**2, (7, 7))
+    calm = energy <= np.quantile(energy, 0.2)
+    return float(np.prod(_unit(np.array([core[calm], other[calm]])), axis=0).sum())

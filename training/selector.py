@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from training.svm import solve_svm
 
+FIRST_LEAN = 0.25
 LEAST_PENALTY = 1e-3
 """Keeps a programme bounded once the count of a feature has levelled off."""
 
@@ -79,8 +80,10 @@ class ConcaveSelector(SelectorMixin, BaseEstimator):
         steps = steps / (needs.T @ steps).mean() * self.trade_off / (1 - self.trade_off) / self.alpha
 
         weights, offsets = np.zeros((len(signs), columns)), np.zeros(len(signs))
-        # The first programme is the plain 1-norm SVM, so that a dear map gets to show its worth.
-        tangent = np.full(columns, (needs.T @ steps).mean() * self.alpha)
+        # The first programme is the 1-norm SVM, leaning only a little on price. Charged in full for maps
+        # that nothing shares yet, a good feature on a dear map would never get to show its worth.
+        alone = needs.T @ steps
+        tangent = self.alpha * alone.mean() * (alone / alone.mean()) ** FIRST_LEAN
         if not (self.warm_start and np.shape(getattr(self, "_first", ())) == weights.shape):
             self._first = weights.copy()
         self.objective_: list[float] = []

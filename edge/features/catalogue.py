@@ -45,6 +45,7 @@ REFERENCES: dict[str, str] = {}
 
 SENTINELS = (
     "brightness",
+    "sharpness",
     "half.dark.mean",
     "half.dark.peak",
     "half.light.peak",
@@ -286,6 +287,7 @@ def _build() -> None:
     _step("small", k.thumbnail, "quarter")
     _step("level", k.level, "quarter")
     _offer("brightness", Feature("Overall brightness", "quarter", local=False), s.mean, "quarter")
+    _offer("sharpness", Feature("Overall sharpness", "full", local=False), s.sharpness, "full", "quarter")
     _step("cross", k.crosswise, _step("grain", k.grain, "quarter"))
     full, half = _Scale("full", "Finest"), _Scale("half", "Fine")
     quarter, small = _Scale("quarter", "Medium"), _Scale("small", "Coarse")

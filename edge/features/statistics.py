@@ -19,6 +19,19 @@ def mean(found: np.ndarray) -> float:
     return log(cv2.norm(found, cv2.NORM_L1) / found.size + MEAN_FLOOR)
 
 
+def sharpness(full: np.ndarray, quarter: np.ndarray) -> float:
+    """The change from pixel to pixel, against that at a quarter of the size. Blur takes the first sooner."""
+    fine, coarse = (
+        (
+            cv2.norm(picture[1:], picture[:-1], cv2.NORM_L1)
+            + cv2.norm(picture[:, 1:], picture[:, :-1], cv2.NORM_L1)
+        )
+        / picture.size
+        for picture in (full, quarter)
+    )
+    return log((fine + 0.1) / (coarse + 0.3))
+
+
 def tint(plane: np.ndarray) -> float:
     """The mean of an a* or b* plane in tens, which makes 0.1 about as visible as in a log."""
     return (cv2.norm(plane, cv2.NORM_L1) / plane.size - 128) / 10

@@ -42,7 +42,9 @@ def explain(inspector: Inspector, tile: np.ndarray | None, values: Sequence[floa
     if tile is None or not reasons or inspector.manifest.kind != "pictures":
         return Explanation(reasons, None, None)
     leading = [r for r in reasons[:MOST_MAPS] if r.unknown or r.push > 0.3 * reasons[0].push > 0]
-    local = [r.name for r in leading if FEATURES[r.name].local]
+    # A peak far beyond the good tiles' marks the spot best, whether or not the network relies on it.
+    telling = [r for r in reasons if FEATURES[r.name].peak and r.value > r.high + 2 * (r.high - r.low) + 0.1]
+    local = [r.name for r in telling[:MOST_MAPS] or leading if FEATURES[r.name].local]
     if not local:
         return Explanation(reasons, None, None)
     tile = as_pixels(tile)
