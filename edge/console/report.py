@@ -7,7 +7,7 @@ from edge.journal.reader import Reader, Stretch
 from edge.journal.summary import summarise
 from edge.journal.times import local_time
 
-MOST_EVENTS = 2000
+MOST_EVENTS = 1000
 
 
 def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes: int) -> bytes:

@@ -1,6 +1,5 @@
 """Puts the pages together behind the guard, and serves them."""
 
-import asyncio
 import contextlib
 import logging
 import socket
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
@@ -17,12 +17,13 @@ from edge.config import Config
 from edge.console.desk import Desk
 from edge.console.guard import Guard
 from edge.console.pages import history, live, login, monitors, recipes, review, sensitivity, setup, tile
-from edge.console.web import load_templates, show_problem
+from edge.console.web import Nothing, load_templates, show_problem
 from edge.errors import TilegateError
 from edge.plant.watch import Watch
 
 PAGES = (live, tile, review, history, sensitivity, recipes, setup, login, monitors)
 MOST_BODY_BYTES = 4096
+SILENCE_S = 60
 
 _log = logging.getLogger(__name__)
 
@@ -69,9 +70,10 @@ class ConsoleServer:
             raise TilegateError(
                 f"The console cannot use its certificate: {error}. Check `certificate` and `key`, and their rights."
             ) from None
+        await run_in_threadpool(self._get_ready)
         with self._listen() as listener:
             _log.warning("The console is at %s", settings.url)
-            await asyncio.gather(_Server(options).serve([listener]), asyncio.to_thread(self._get_ready))
+            await _Server(options).serve([listener])
 
     def _listen(self) -> socket.socket:
         host, port = self._settings.host, self._settings.port
@@ -85,10 +87,16 @@ class ConsoleServer:
             ) from None
         # Else the body of each answer waits 40 ms behind its header.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A tablet that leaves the network in the middle of a request never hangs up.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, SILENCE_S)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000 * SILENCE_S)
         return listener
 
     def _get_ready(self) -> None:
+        """So that the first page is as quick as the rest."""
         load_templates()
+        live.show(self._desk, Nothing())
         with contextlib.suppress(TilegateError):  # Each page says so.
             if not (self._settings.on_loopback or self._desk.logins.operators):
                 _log.warning("The console stays locked until `sudo tilegate password NAME` has been run.")

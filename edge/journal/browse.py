@@ -1,6 +1,5 @@
 """The console's questions to a journal. None reads more rows because the journal is large."""
 
-from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -72,25 +71,19 @@ def list_tiles(
 
 
 def trend(reader: Reader, bounds_ms: list[int], only: Filter) -> list[Step]:
-    """A step between each two bounds, which are taken to the five minutes."""
-    query = f"""SELECT total(tiles) FILTER (WHERE verdict != 'uninspected'),
-        total(tiles) FILTER (WHERE verdict = 'good'), total(tiles) FILTER (WHERE {_MATCHES})
-        FROM counts WHERE period >= :first AND period < :last AND :recipe IN ('', recipe)"""
+    """A step between each two bounds."""
     steps = []
-    for since, until in pairwise(bounds_ms):
-        (sums,) = reader.rows(
-            query, only._asdict() | {"first": since // PERIOD_MS, "last": until // PERIOD_MS}
-        )
-        steps.append(Step(since, *map(int, sums)))
+    for since_ms, until_ms in pairwise(bounds_ms):
+        inspected = good = matching = 0
+        for outcome, tiles in reader.counts(Stretch(since_ms, until_ms)).items():
+            if only.recipe in ("", outcome.recipe):
+                inspected += tiles * (outcome.verdict != "uninspected")
+                good += tiles * (outcome.verdict == "good")
+                matching += tiles * (
+                    only.verdict in ("", outcome.verdict) and only.label in ("", outcome.label)
+                )
+        steps.append(Step(since_ms, inspected, good, matching))
     return steps
-
-
-def kinds(reader: Reader, stretch: Stretch) -> Counter[Filter]:
-    """Tiles by verdict, class and recipe, in a stretch that is taken to the five minutes."""
-    query = """SELECT verdict, label, recipe, sum(tiles) FROM counts
-        WHERE period >= ? AND period < ? GROUP BY verdict, label, recipe"""
-    rows = reader.rows(query, [end_ms // PERIOD_MS for end_ms in stretch])
-    return Counter({Filter(*kind): tiles for *kind, tiles in rows})
 
 
 def latest_judged(reader: Reader, model: str, most: int) -> list[Tile]:

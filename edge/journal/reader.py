@@ -14,7 +14,7 @@ import msgspec
 
 from edge.errors import TilegateError
 from edge.journal import schema
-from edge.journal.schema import DISAGREES, OUTCOME, PERIOD_MS
+from edge.journal.schema import DISAGREES, OUTCOME, ROLL_UPS
 from edge.journal.settings import DATABASE, PICTURES
 
 LOCK_FILE_BYTES = 32_768
@@ -94,19 +94,10 @@ class Reader:
         self.folder = folder
 
     def counts(self, stretch: Stretch) -> Counter[Outcome]:
-        """Whole periods come from the roll-up, and only the two ragged ends from the tiles."""
-        since, until = stretch
-        inner_since = min(-(-since // PERIOD_MS) * PERIOD_MS, until)
-        inner_until = max(until // PERIOD_MS * PERIOD_MS, inner_since)
-        end = f"SELECT count(*), {OUTCOME} FROM tiles WHERE at_ms >= ? AND at_ms < ? GROUP BY {OUTCOME}"
-        inner = (
-            f"SELECT sum(tiles), {OUTCOME} FROM counts WHERE period >= ? AND period < ? GROUP BY {OUTCOME}"
-        )
+        """Whole hours and periods come from the roll-ups, and only the two ragged ends from the tiles."""
+        queries, values = zip(*_pieces(*stretch, ROLL_UPS), strict=True)
         counts: Counter[Outcome] = Counter()
-        for tiles, *outcome in self._db.execute(
-            f"{end} UNION ALL {inner} UNION ALL {end}",
-            [since, inner_since, inner_since // PERIOD_MS, inner_until // PERIOD_MS, inner_until, until],
-        ):
+        for tiles, *outcome in self._db.execute(" UNION ALL ".join(queries), sum(values, ())):
             counts[Outcome(*outcome)] += tiles
         return counts
 
@@ -165,6 +156,29 @@ class Reader:
         while rows := self._db.execute(page, [first, last, *stretch]).fetchall():
             yield from rows
             first = rows[-1][0] + 1
+
+
+def _pieces(
+    since: int, until: int, roll_ups: Sequence[tuple[str, int]]
+) -> Iterator[tuple[str, tuple[int, int]]]:
+    if not roll_ups:
+        yield (
+            f"SELECT count(*), {OUTCOME} FROM tiles WHERE at_ms >= ? AND at_ms < ? GROUP BY {OUTCOME}",
+            (since, until),
+        )
+        return
+    (table, period_ms), *finer = roll_ups
+    first, last = -(-since // period_ms), until // period_ms
+    if first >= last:
+        yield from _pieces(since, until, finer)
+        return
+    yield (
+        f"SELECT sum(tiles), {OUTCOME} FROM {table} WHERE period >= ? AND period < ? GROUP BY {OUTCOME}",
+        (first, last),
+    )
+    for start, end in ((since, first * period_ms), (last * period_ms, until)):
+        if start < end:
+            yield from _pieces(start, end, finer)
 
 
 @contextmanager

@@ -6,12 +6,37 @@ from edge.errors import TilegateError
 
 APPLICATION_ID = int.from_bytes(b"tile")
 PERIOD_MS = 300_000
+ROLL_UPS = (("hourly_counts", 3_600_000), ("counts", PERIOD_MS))
 OUTCOME = "verdict, label, cause, state, gate, fate, model, recipe, shadow_model, shadow_verdict, lot"
 DISAGREES = (
     "shadow_verdict != '' AND (shadow_verdict = 'good') != (verdict = 'good') AND verdict != 'uninspected'"
 )
 """One model would pass the tile, and the other would not."""
-_NEW, _OLD = (f"{row}.{OUTCOME.replace(', ', f', {row}.')}" for row in ("new", "old"))
+
+
+def _roll_up(table: str, period_ms: int) -> str:
+    """The tiles of each period, counted by outcome. The triggers keep it equal to `tiles`."""
+    new, old = (
+        f"{row}.at_ms / {period_ms}, {row}.{OUTCOME.replace(', ', f', {row}.')}" for row in ("new", "old")
+    )
+    return f"""
+    CREATE TABLE {table} (
+        period INTEGER NOT NULL,            -- at_ms / {period_ms}
+        {OUTCOME.replace(",", " TEXT,")} TEXT,
+        tiles INTEGER NOT NULL,
+        PRIMARY KEY (period, {OUTCOME})
+    ) WITHOUT ROWID;
+
+    CREATE TRIGGER {table}_in AFTER INSERT ON tiles BEGIN
+        INSERT INTO {table} VALUES ({new}, 1) ON CONFLICT DO UPDATE SET tiles = tiles + 1;
+    END;
+
+    CREATE TRIGGER {table}_out AFTER DELETE ON tiles BEGIN
+        UPDATE {table} SET tiles = tiles - 1 WHERE (period, {OUTCOME}) = ({old});
+        DELETE FROM {table} WHERE period = old.at_ms / {period_ms} AND tiles = 0;
+    END;
+    """
+
 
 # Step N makes version N. A released step is never edited: add another.
 STEPS = [
@@ -92,26 +117,7 @@ STEPS = [
         png BLOB
     );
 
-    -- The tiles of each five minutes, counted by outcome. The triggers keep it equal to `tiles`.
-    CREATE TABLE counts (
-        period INTEGER NOT NULL,            -- at_ms / {PERIOD_MS}
-        verdict TEXT, label TEXT, cause TEXT, state TEXT, gate TEXT, fate TEXT, model TEXT,
-        recipe TEXT, shadow_model TEXT, shadow_verdict TEXT, lot TEXT,
-        tiles INTEGER NOT NULL,
-        score_sum REAL NOT NULL,
-        PRIMARY KEY (period, {OUTCOME})
-    ) WITHOUT ROWID;
-
-    CREATE TRIGGER count_in AFTER INSERT ON tiles BEGIN
-        INSERT INTO counts VALUES (new.at_ms / {PERIOD_MS}, {_NEW}, 1, ifnull(new.score, 0))
-        ON CONFLICT DO UPDATE SET tiles = tiles + 1, score_sum = score_sum + excluded.score_sum;
-    END;
-
-    CREATE TRIGGER count_out AFTER DELETE ON tiles BEGIN
-        UPDATE counts SET tiles = tiles - 1, score_sum = score_sum - ifnull(old.score, 0)
-        WHERE (period, {OUTCOME}) = (old.at_ms / {PERIOD_MS}, {_OLD});
-        DELETE FROM counts WHERE period = old.at_ms / {PERIOD_MS} AND tiles = 0;
-    END;
+    {"".join(_roll_up(*level) for level in ROLL_UPS)}
     """
 ]
 

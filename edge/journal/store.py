@@ -170,7 +170,7 @@ class Store:
             )
             db.execute(
                 """DELETE FROM models WHERE loaded < min(?, (SELECT max(loaded) FROM models))
-                AND NOT EXISTS (SELECT 1 FROM counts WHERE model = models.id)
+                AND NOT EXISTS (SELECT 1 FROM hourly_counts WHERE model = models.id)
                 AND id NOT IN (SELECT model FROM reviews)""",
                 [row],
             )

@@ -43,7 +43,7 @@ class Log(msgspec.Struct):
 def show(desk: Desk, query: Query) -> dict[str, Any]:
     stretch, only = _stretch(desk, query), browse.Filter(query.verdict, query.label, query.recipe)
     with desk.journal() as reader:
-        kinds = browse.kinds(reader, stretch)
+        kinds = reader.counts(stretch)
         steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
         tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
         pictured = {tile.id for tile in tiles if reader.picture(tile)}

@@ -6,6 +6,7 @@ from contextlib import closing
 
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.records import EventRecord, Run, TileRecord
+from edge.journal.schema import ROLL_UPS
 from edge.journal.settings import DATABASE, JournalSettings
 from edge.journal.store import Store
 from edge.model.verdict import Verdict
@@ -60,7 +61,8 @@ def ask(folder, query):
 
 def assert_sound(folder):
     assert ask(folder, "PRAGMA integrity_check") == [("ok",)]
-    assert ask(folder, "SELECT total(tiles) FROM counts") == ask(folder, "SELECT count(*) FROM tiles")
+    for table, _ in ROLL_UPS:
+        assert ask(folder, f"SELECT total(tiles) FROM {table}") == ask(folder, "SELECT count(*) FROM tiles")
 
 
 def wait_for(condition):

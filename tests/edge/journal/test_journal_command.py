@@ -7,7 +7,7 @@ import pytest
 from edge.cli import main
 from edge.journal.records import ModelRecord
 from edge.model.verdict import Verdict
-from tests.edge.journal.samples import CRACK, NOON_MS, event, numbers_in, store, tile
+from tests.edge.journal.samples import CRACK, GOOD, NOON_MS, event, numbers_in, store, tile
 
 pytestmark = pytest.mark.usefixtures("in_rome")
 HOUR_MS = 3_600_000
@@ -73,3 +73,40 @@ def test_events_are_listed_and_exported(journal):
 def test_an_export_never_overwrites_the_journal(journal, tmp_path):
     assert main(["journal", str(tmp_path), "--csv", str(tmp_path / "journal.sqlite")]) == 1
     assert len(numbers_in(tmp_path)) == 9
+
+
+def test_a_shadow_is_counted_where_it_judged_and_listed_where_it_disagrees(tmp_path, capsys):
+    stain = Verdict("stain", 0.75, True)
+    pairs = [
+        (GOOD, GOOD),
+        (GOOD, stain),
+        (GOOD, stain),
+        (CRACK, stain),
+        (CRACK, GOOD),
+        (GOOD, None),
+        (None, GOOD),
+    ]
+    tiles = [
+        tile(number, line, shadow=shadow, shadow_model="m2") for number, (line, shadow) in enumerate(pairs)
+    ]
+    store(tmp_path, [(NOON_MS, record) for record in tiles])
+
+    def journal(*words):
+        assert main(["journal", str(tmp_path), *words]) == 0
+        return capsys.readouterr().out
+
+    assert json.loads(journal("--json"))["shadows"] == {
+        "m2": {"tiles": 5, "would_reject": 2, "would_pass": 1}
+    }
+    assert "Shadow model m2, on 5 tiles" in journal()
+    assert (
+        journal("--disagreements")
+        .splitlines()[2]
+        .endswith("line: reject (crack, 0.88)  shadow: good (good, 0.12)")
+    )
+    rows = csv.DictReader(io.StringIO(journal("--disagreements", "--csv")))
+    assert [(row["number"], row["shadow_label"]) for row in rows] == [
+        ("1", "stain"),
+        ("2", "stain"),
+        ("4", "good"),
+    ]

@@ -18,7 +18,7 @@ def test_any_stretch_gives_just_its_tiles_in_the_order_of_recording(tmp_path, mo
     rng = random.Random(0)
 
     def moment():  # In no order, as after jumps of the clock, and often on the edge of a period.
-        return NOON_MS + rng.randrange(6) * PERIOD_MS + rng.choice([-1, 0, 1, rng.randrange(PERIOD_MS)])
+        return NOON_MS + rng.randrange(40) * PERIOD_MS + rng.choice([-1, 0, 1, rng.randrange(PERIOD_MS)])
 
     entries = [(moment(), tile(number, rng.choice([GOOD, CRACK, None]))) for number in range(300)]
     store(tmp_path, entries)

@@ -38,7 +38,7 @@ def test_a_tile_comes_back_as_it_was_recorded(tmp_path):
     assert row[2:-1] == (
         *(7, NOON_MS, "reject", "crack", 0.875, "", "", "trial", "bin", "passed", "m1", 1.5, 40.0, "p.png"),
         *("", None, "", "", "", None),
-            *("", None, None, None, None),
+        *("", None, None, None, None),
     )
     assert row.values == CRACK.features
 

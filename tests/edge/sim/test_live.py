@@ -1,0 +1,38 @@
+import json
+import socket
+
+from edge.cli import main
+from tests.edge.console.lines import FAST_BELT, free_port
+from tests.edge.journal.samples import tiles_in
+
+
+def test_in_real_time_the_belt_sorts_as_on_the_virtual_clock(tmp_path, model_path, tiles_folder, capsys):
+    (tmp_path / "belt.toml").write_text(FAST_BELT)
+
+    def simulate(*words):
+        log = tmp_path / "log"
+        common = [
+            model_path,
+            tiles_folder,
+            "--tiles",
+            15,
+            "-c",
+            tmp_path / "belt.toml",
+            "--json",
+            "--log",
+            log,
+        ]
+        assert main(["simulate", *map(str, [*common, *words])]) == 0
+        return json.loads(capsys.readouterr().out), log.read_text()
+
+    summary, log = simulate()
+    assert simulate("--console", free_port(), "--journal", tmp_path / "line") == (summary, log)
+    assert sum(tile.fate == "diverted" for tile in tiles_in(tmp_path / "line")) == summary["diverted"] > 0
+    assert main(["config", str(tmp_path / "line/line.toml")]) == 0
+
+
+def test_a_port_in_use_is_named(tmp_path, model_path, tiles_folder, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        words = [model_path, tiles_folder, "--console", taken.getsockname()[1], "--journal", tmp_path]
+        assert main(["simulate", *map(str, words)]) == 1
+    assert "Give --console another" in capsys.readouterr().err
