@@ -145,12 +145,12 @@ def _write_frames(folder: Path, mode: str, seed: int) -> Path:
     return folder
 
 
-def run_parts(*parts: Callable[[], Iterator[Row]], peer: str = "CNN") -> None:
+def run_parts(*parts: Callable[[], Iterator[Row]], headings: tuple[str, str] = ("CNN", "tilegate")) -> None:
     """Those named on the command line, or all, as one table."""
     use_one_core()
     cv2.setNumThreads(1)
     named = {part.__name__: part for part in parts}
-    print(f"| | {peer} | tilegate |\n|---|---|---|")
+    print(f"| | {headings[0]} | {headings[1]} |\n|---|---|---|")
     for name in sys.argv[1:] or named:
         for row in named[name]():
             print(f"| {' | '.join(row)} |", flush=True)

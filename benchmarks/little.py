@@ -54,4 +54,4 @@ def prints() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(good_only, new_defect, prints, peer="Peer")
+    run_parts(good_only, new_defect, prints, headings=("Peer", "tilegate"))

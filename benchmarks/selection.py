@@ -51,4 +51,4 @@ def pricing() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(tables, pricing, peer="Without")
+    run_parts(tables, pricing, headings=("Without", "With"))

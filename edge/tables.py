@@ -25,8 +25,8 @@ _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 def spelling_key(name: str) -> str:
-    """What names that differ only in case, spaces or the coding of accents have in common."""
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    """What names that differ only in case, spaces, a full stop or the coding of letters have in common."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().rstrip(".\0")
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,11 @@ class Table:
                 f"{'comma' if commas else 'point'} and no unit or thousands mark, or remove the row or the column",
             )
         return values
+
+    def is_notes(self, column: str) -> bool:
+        """Whether no cell of it has a digit."""
+        (index,) = self._indices([column])
+        return not any(character.isdigit() for row in self.rows for character in row[index])
 
     def error(self, row: int, message: str) -> TilegateError:
         return TilegateError(f"{self.path}, line {self.lines[row]}: {message}.")

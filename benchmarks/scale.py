@@ -1,0 +1,91 @@
+"""Each command as a user runs it, on the usual input and on ten times that: seconds and peak memory.
+
+python -m benchmarks.scale [tiles] [pictures] [table]
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import cv2
+import numpy as np
+
+from benchmarks.accuracy import Row, run_parts
+from benchmarks.peer import SHARED
+from edge.pictures import find_pictures
+from edge.sim.tiles import draw_tile
+
+PYTHON = "import sys; from edge import Inspector; Inspector(sys.argv[1]).inspect(sys.argv[2])"
+
+
+def timed(*words: object) -> str:
+    start = perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {' '.join(map(str, words))}")
+    return f"{perf_counter() - start:.1f} s, {usage.ru_maxrss // 1024} MB"
+
+
+def compare(title: str, make: Callable[[Path, int], Path]) -> Iterator[Row]:
+    results: dict[str, list[str]] = {}
+    for times in (1, 10):
+        with TemporaryDirectory() as folder:
+            data, model = make(Path(folder), times), Path(folder, "m.tilegate")
+            commands = {"train": [data, "-o", model], "classify": [model, data], "evaluate": [model, data]}
+            if data.is_dir():
+                commands["simulate"] = [model, data]
+            for command, words in commands.items():
+                results.setdefault(f"`{command}`", []).append(timed("-m", "edge", command, *words))
+            if data.is_dir():
+                results.setdefault("Python, load and one tile", []).append(
+                    timed("-c", PYTHON, model, find_pictures(data)[0])
+                )
+    for command, (usual, tenfold) in results.items():
+        yield f"{title}: {command}", usual, tenfold
+
+
+def tiles() -> Iterator[Row]:
+    def linked(folder: Path, times: int) -> Path:
+        for photo in find_pictures(SHARED / "data/magnetic-tile/images"):
+            (folder / "data" / photo.parent.name).mkdir(parents=True, exist_ok=True)
+            for copy in range(times):
+                (folder / "data" / photo.parent.name / f"{copy}-{photo.name}").symlink_to(photo)
+        return folder / "data"
+
+    return compare("1,344 and 13,440 tiles", linked)
+
+
+def pictures() -> Iterator[Row]:
+    def drawn(folder: Path, times: int) -> Path:
+        rng = np.random.default_rng(0)
+        for kind in ("good", "crack"):
+            (folder / "data" / kind).mkdir(parents=True)
+            for number in range(12):
+                tile = draw_tile(kind, rng, (1264, 950) if times == 1 else (4000, 3000))
+                cv2.imwrite(str(folder / "data" / kind / f"{number}.jpg"), tile)
+        return folder / "data"
+
+    return compare("24 pictures of 1.2 and 12 megapixels", drawn)
+
+
+def table() -> Iterator[Row]:
+    def written(folder: Path, times: int) -> Path:
+        values = np.random.default_rng(0).normal(size=(10_000 * times, 40))
+        with (folder / "table.csv").open("w") as file:
+            print(*(f"c{column}" for column in range(40)), "label", sep=",", file=file)
+            for row in values.round(4).tolist():
+                print(*row, "good" if sum(row[:4]) < 1 else "bad", sep=",", file=file)
+        return folder / "table.csv"
+
+    return compare("10,000 and 100,000 rows of 40", written)
+
+
+if __name__ == "__main__":
+    run_parts(tiles, pictures, table, headings=("Usual", "Ten times"))
