@@ -14,7 +14,7 @@ class Vm:
         self.ssh_config.write_text(
             f"Host vm\nHostName 127.0.0.1\nPort {port}\nUser pi\nIdentityFile {folder}/key\nIdentitiesOnly yes\n"
             f"UserKnownHostsFile {scratch}/known_hosts\nStrictHostKeyChecking accept-new\nBatchMode yes\n"
-            f"LogLevel ERROR\nControlMaster auto\nControlPath {scratch}/ssh\nControlPersist 60\n"
+            f"LogLevel ERROR\nControlMaster auto\nControlPath {scratch}/ssh\nControlPersist yes\n"
         )
         (kernel,) = (root / "boot").glob("vmlinuz-*")
         options = {

@@ -23,7 +23,7 @@ photo_eye = { pin = 17 }
 camera = { folder = "/srv/tiles", colour = true }
 gate = [{ pin = 22, distance_mm = 400 }, { name = "B", pin = 5, distance_mm = 500, takes = "passes", active_high = false }]
 signals = { line_ok_pin = 24, line_ok_ms = 5000 }
-console = { enabled = false }
+console = { port = 8080 }
 mock = {}
 """
 # systemd goes on to this second hook only if the unit's own has succeeded.
@@ -83,6 +83,7 @@ def test_one_command_from_the_workstation_starts_the_line(vm, model_path, tmp_pa
     assert "gpio=5=op,dh,pu\ngpio=22=op,dl,pd\ngpio=24=op,dl,pd" in vm.run("cat /boot/firmware/config.txt")
     assert vm.run("ls -d /var/tmp/tilegate* 2>/dev/null; true") == ""
     vm.log_out()  # so that pi's new group takes effect
+    vm.wait_until("true")
 
 
 def test_systemd_has_nothing_to_say_about_the_unit(vm):
@@ -98,6 +99,11 @@ def test_only_the_controller_has_real_time_priority_and_none_is_root(vm):
     assert set(vm.run(f"ps -o user= -p $(paste -sd, {group})").split()) == {"tilegate"}
 
 
+def test_the_console_answers_from_inside_the_sandbox(vm):
+    ask = r"exec 3<>/dev/tcp/127.0.0.1/8080 && printf 'GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3"
+    vm.wait_until(f"{ask} && head -1 <&3 | grep 200")
+
+
 def test_a_second_install_changes_nothing(vm):
     pid = show(vm, "MainPID")
     said = deploy(vm, "install", "vm")
@@ -111,7 +117,7 @@ def test_the_engineer_can_push_and_read_the_journal_without_sudo(vm, model_path,
     assert "is running" in deploy(vm, "push", "--shadow", model_path, "vm")
     status = json.loads(deploy(vm, "status", "vm", "--json"))
     assert (status["model"], status["shadow"]) == (id_of(other), id_of(model_path))
-    assert json.loads(vm.run("tilegate journal --json"))["tiles"] > 0
+    assert "push" in vm.wait_until("tilegate journal --json | grep -o '\"actions\":{[^}]*push'")
     deploy(vm, "rollback", "--shadow", "vm")
     assert show(vm, "MainPID") == pid
 
