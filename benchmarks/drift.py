@@ -98,12 +98,12 @@ class Worsening:
         self._inspector, self._photos, self._levels = inspector, photos, levels
         self._judged = [judge(inspector, (wear(photo.pixels, level) for photo in photos)) for level in levels]
 
-    def fall(self) -> float | None:
+    def fall(self, share: float = FALL) -> float | None:
         """The level at which yield falls."""
         good = [photo.good for photo in self._photos]
         rejected = np.array([[tile.reject for tile in tiles] for tiles in self._judged])[:, good].mean(axis=1)
         lost = np.maximum.accumulate(rejected) - rejected[0]
-        return float(np.interp(FALL, lost, self._levels)) if lost[-1] >= FALL else None
+        return float(np.interp(share, lost, self._levels)) if lost[-1] >= share else None
 
     def first_alarm(self, ramp: int, seed: int) -> tuple[int, str]:
         """In tiles from the fault's beginning. A tile between two levels gets either, by chance."""

@@ -14,12 +14,15 @@ Cause = Literal["light", "lens", "product"]
 GRID = 5
 LEAST_SHIFT = 0.04
 """Features are logs, so this is 4%. For a tint it is 0.4 in a* or b*."""
+LEAST_CELL_SHIFT = 0.02
+"""Cells are measured against each other, so a lamp that warms up does not move them."""
 SHARE_OF_MARGIN = 0.25
 """Of the way from the usual training tiles to those that are rejected as unknown."""
 SHARE_OF_TOLERANCE = 0.3
 
 _SENTINELS: dict[str, tuple[str, Cause, Cause]] = {
     "brightness": ("Brightness", "light", "light"),
+    "sharpness": ("Sharpness", "lens", "product"),
     "half.dark.mean": ("Fine detail", "lens", "product"),
     "colour.a.tint": ("Redness", "product", "product"),
     "colour.b.tint": ("Yellowness", "product", "product"),
@@ -39,6 +42,8 @@ class Sign(Struct, frozen=True, array_like=True):
     usual: tuple[float, float] = (-inf, inf)
     margins: tuple[float, float] = (inf, inf)
     """A typical tile this far below or above `usual` is drift, even on a line that started like that."""
+    faint: float = 0.5
+    """The share of `least` that is enough to tell the cause of an alarm."""
 
     def tell(self, shift: float, since: str) -> str:
         way = "higher" if shift > 0 else "lower"
@@ -67,7 +72,7 @@ def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
             (familiar.high[place] - high) * SHARE_OF_MARGIN,
         )
         # A change of lot moves whatever depends on colour, and is no drift. The offset from the lot stands in.
-        least = inf if shades and name != "half.dark.mean" else LEAST_SHIFT
+        least = inf if shades and name not in ("sharpness", "half.dark.mean") else LEAST_SHIFT
         if name in _SENTINELS:
             subject, fall, rise = _SENTINELS[name]
             unit: Literal["log", "tens"] = "tens" if name.endswith("tint") else "log"
@@ -75,7 +80,13 @@ def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
         else:
             signs.append(Sign(describe(name), "", None, least, (low, high), margins))
     signs += [
-        Sign(f"The brightness of every tile's {row} {column} part", "log", ("lens", "lens"))
+        Sign(
+            f"The brightness of every tile's {row} {column} part",
+            "log",
+            ("lens", "lens"),
+            LEAST_CELL_SHIFT,
+            faint=0.2,
+        )
         for row in _ROWS
         for column in _COLUMNS
     ]

@@ -29,7 +29,7 @@ BURST = (2, 8)
 """While so many of the last so many tiles are defective, those that pass are suspect too."""
 LEAST_MARGIN = 0.01
 CLEAR_BELOW = 0.6
-"""An alarm comes at a strength of 1, and goes below this. It is also enough to name the cause."""
+"""An alarm comes at a strength of 1, and goes below this."""
 OUTWEIGH = 1.5
 """Another cause must be this much stronger to replace the one that was named."""
 
@@ -42,6 +42,9 @@ _strength = attrgetter("strength")
 
 class Finding(NamedTuple):
     strength: float
+    """At 1 it raises an alarm."""
+    evidence: float
+    """At 1 it can name the cause of an alarm, which takes less."""
     sign: Sign
     shift: float
     since: str
@@ -98,16 +101,18 @@ class Watch:
         if strongest.strength < (CLEAR_BELOW if self.drift else 1):
             self.drift = None
             return
-        # A dim lamp or a dirty lens moves many features, so the few that tell the cause come first.
-        telling = [finding for finding in findings if finding.cause and finding.strength >= CLEAR_BELOW]
-        named = max(telling, key=_strength, default=strongest)
+        # A dim lamp or a dirty lens moves much else, tints included. The product is what remains.
+        telling = [finding for finding in findings if finding.cause and finding.evidence >= 1]
+        of_the_camera = [finding for finding in telling if finding.cause != "product"]
+        named = max(of_the_camera or telling, key=attrgetter("evidence"), default=strongest)
+        cause = named.cause or "product"
         if self.drift:
-            standing = [finding.strength for finding in findings if finding.cause == self.drift.cause]
-            if named.cause in (None, self.drift.cause) or named.strength < max(
-                1, OUTWEIGH * max(standing, default=0)
-            ):
+            standing = [finding.evidence for finding in of_the_camera if finding.cause == self.drift.cause]
+            if cause == self.drift.cause or named.evidence < OUTWEIGH * max(standing, default=1):
                 return
-        self.drift = Drift(named.cause or "product", named.sign.tell(named.shift, named.since))
+            if named.strength < 1 or not named.cause:
+                return
+        self.drift = Drift(cause, named.sign.tell(named.shift, named.since))
 
 
 class _Trend:
@@ -136,7 +141,7 @@ class _Trend:
             step = abs(level - self._latest[-1 - RUN_BLOCKS])
             self._step += (step - self._step) / min(self._blocks - RUN_BLOCKS, SCATTER_BLOCKS)
         if self._blocks < WINDOWS[0]:
-            return Finding(0.0, self._sign, 0.0, "")
+            return Finding(0.0, 0.0, self._sign, 0.0, "")
         latest = list(self._latest)
         return max([self._against_training(latest), *self._against_start(latest)], key=_strength)
 
@@ -151,19 +156,22 @@ class _Trend:
             strength = max(
                 (low - level) / max(below, LEAST_MARGIN), (level - high) / max(above, LEAST_MARGIN)
             )
-        return Finding(strength, self._sign, level - (low + high) / 2, "in training")
+        return Finding(strength, strength / CLEAR_BELOW, self._sign, level - (low + high) / 2, "in training")
 
     def _against_start(self, latest: list[float]) -> Iterator[Finding]:
         scatter = max(self._step / MEAN_STEP_DEVIATIONS, self._spread / sqrt(BLOCK_TILES))
         scatter *= 1 + 2 * WINDOWS[0] / self._blocks  # An early estimate may be well too low.
-        least = max(self._sign.least, LEAST_SPREADS * self._spread)
-        factor = 1 if self._sign.causes else UNTELLING_FACTOR
+        sign = self._sign
         for window in WINDOWS:
             before = self._first[: max(0, self._blocks - window)]
             if len(before) >= WINDOWS[0]:
                 shift = _middle_mean(latest[-window:]) - _middle_mean(before)
-                limit = max(least, SURE * scatter * sqrt(1 / window + 1 / len(before)))
-                yield Finding(abs(shift) / limit / factor, self._sign, shift, "at the start")
+                chance = max(
+                    LEAST_SPREADS * self._spread, SURE * scatter * sqrt(1 / window + 1 / len(before))
+                )
+                strength = abs(shift) / max(chance, sign.least) / (1 if sign.causes else UNTELLING_FACTOR)
+                evidence = abs(shift) / max(CLEAR_BELOW * chance, sign.faint * sign.least)
+                yield Finding(strength, evidence, sign, shift, "at the start")
 
 
 def _middle_mean(values: list[float]) -> float:

@@ -9,7 +9,7 @@ from edge.shade.lots import Profile, Triple
 
 RIM = 0.05
 """The share of each side that is left out: bevels and slivers of belt are no shade."""
-_SIDE = 64
+_SIDE = 48
 _LONGEST_PX = 32_000
 """`remap` takes no longer picture."""
 # A golden-ratio lattice. A square one would fall in step with a printed pattern.
@@ -36,7 +36,7 @@ class Colorimeter:
 
 
 def sample(tile: np.ndarray) -> np.ndarray:
-    """4,096 pixels in B, G and R, spread evenly over a tile of any size."""
+    """2,304 pixels in B, G and R, spread evenly over a tile of any size."""
     step = 1 + max(tile.shape) // _LONGEST_PX
     tile = tile[::step, ::step]
     height, width = tile.shape[:2]
