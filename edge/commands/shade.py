@@ -26,7 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("references", type=Path, metavar="LOTS", help="a folder with a folder of good tiles for each lot")
     add(
-        "paths", type=Path, nargs="*", metavar="PATH", help="pictures, or folders of them, to try the lots on"
+        "--try",
+        dest="paths",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="sort these pictures, or folders of them",
     )
     add(
         "--tolerance",

@@ -16,8 +16,8 @@ from edge.shade.colour import Colorimeter, difference, sample
 from edge.shade.lots import MOST_LOTS, NO_LOT, Profile, Shades, Triple
 from edge.vision.locate import locate
 
-MOST_CLIPPED = 0.1
-"""The share of a reference tile that may be at full white in any channel."""
+MOST_CLIPPED = 0.5
+"""The share of a reference tile that may be at full white in any channel. Real marble photos reach 0.4."""
 
 
 class References(NamedTuple):
