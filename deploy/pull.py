@@ -20,6 +20,7 @@ from edge.journal.reviewed import LISTING, Listing, Reviewed, write_reviewed
 from edge.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
 from edge.vision.collector import for_training
 
+GREETING_BYTES = 100_000
 _PICTURE = re.compile(r"\w[\w-]{,100}\.png", re.ASCII)
 _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
 _NOT_CLASSES = ("masks", "ground_truth", CAMERA_FILE, "labels.csv")
@@ -46,6 +47,8 @@ def run(args: argparse.Namespace) -> int:
         else:
             Host.of(args.source, args).tilegate("journal", "--reviewed", stdout=stream)
         stream.seek(0)
+        # A shell's start-up files may have printed something first.
+        stream.seek(max(0, stream.read(GREETING_BYTES).find(f"{LISTING}\0".encode())))
         try:
             labels, new = _unpack(stream, args.output, args.recipe)
         except (tarfile.TarError, KeyError, msgspec.DecodeError) as error:

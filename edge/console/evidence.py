@@ -110,9 +110,12 @@ class Evidence:
 
 
 def shrunk(pixels: np.ndarray, longest_px: int) -> np.ndarray:
-    scale = min(1, longest_px / max(pixels.shape[:2]))
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    """By a whole factor, for which OpenCV is many times quicker."""
+    factor = math.ceil(max(pixels.shape[:2]) / longest_px)
+    height, width = (max(1, side // factor) for side in pixels.shape[:2])
+    return cv2.resize(
+        pixels[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA
+    )
 
 
 def data_address(pixels: np.ndarray, kind: str) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Unknown", "uninspected": "Not inspected"}
 SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
 """Beside the colours, which not everybody can tell apart."""
+TROUBLES = {"starting": "Starting", "degraded": "Not inspecting", "fault": "Stopped", "offline": "Offline"}
 EVENTS = {"action": "Changes", "alarm": "Alarms", "state": "States", "model": "Models", "": "Everything"}
 _CAUSES = {
     "late": "Its verdict did not come in time.",

@@ -50,7 +50,7 @@ def show(desk: Desk, query: Slider) -> dict[str, Any]:
     labels = {tile.id: reviews[tile.id].label for tile in tiles if manifest and tile.id in reviews}
     good = {tile for tile, label in labels.items() if manifest and label in manifest.pass_classes}
     bad = {tile for tile, label in labels.items() if label} - good
-    bars = Counter(min(BARS - 1, int(_along(tile.score or 0) * BARS)) for tile in tiles)
+    bars = Counter((min(BARS - 1, int(_along(tile.score or 0) * BARS)), tile.id in then) for tile in tiles)
     tallest = math.log1p(max(bars.values(), default=1))
     return {
         "status": status,
@@ -63,7 +63,11 @@ def show(desk: Desk, query: Slider) -> dict[str, Any]:
         "good": good,
         "bad": bad,
         "pictured": pictured,
-        "bars": [(bar / BARS, math.log1p(count) / tallest, count) for bar, count in sorted(bars.items())],
+        "still_unknown": sum(tile.id in then and (tile.score or 0) < tried for tile in tiles),
+        # The tallest first, so that where passes and rejects share a bar both show.
+        "bars": [
+            (bar / BARS, out, math.log1p(count) / tallest, count) for (bar, out), count in bars.most_common()
+        ],
         "bar_width": 1 / BARS,
         "end": END,
     }
