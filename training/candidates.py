@@ -90,7 +90,7 @@ def from_surveys(surveys: Sequence[Survey], faces: np.ndarray | None, turned: np
     names = [PLAIN_FEATURES[column] for column in plain] + [compared[column] for column in learnt]
     # Priced for the tile whose area is nearest the mean, since time goes with area.
     areas = np.array([prod(survey.tile_shape) for survey in surveys])
-    typical = surveys[np.argmin(np.abs(areas - areas.mean()))]
+    typical = surveys[int(np.argmin(np.abs(areas - areas.mean())))]
     return Candidates(
         names,
         np.array([survey.plain[plain] for survey in surveys]),

@@ -41,6 +41,8 @@ class Dataset:
     camera: dict[str, Any] | None = None
     unlabelled: int = 0
     """Pictures that lie beside the class folders, in none of them."""
+    notes: list[str] = field(default_factory=list)
+    """A table's columns of text."""
     marks: list[int] = field(default_factory=list)
     """Each row's `Source.mark_seed`. Empty when no defect is drawn."""
 
@@ -129,19 +131,28 @@ def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
     groups = (
         [spelling_key(group) for group in table.texts("group", required=False)] if table.has("group") else []
     )
+    notes = []
     if columns is None:
         columns = [name for name in table.header if spelling_key(name) not in NOT_FEATURES]
         # Beside a list of pictures, other columns are notes. With no such pictures, they are the features.
         if table.has("file") and (not columns or tables.lists_pictures(table)):
             files = [str(file) for file in tables.listed_files(table)]
             return Dataset(path, files, labels, groups if any(groups) else None)
+        notes = [name for name in columns if table.is_notes(name)]
+        columns = [name for name in columns if name not in notes]
     if not columns:
         raise TilegateError(
             f"{path} has no column but the label. Add a `file` column, or columns of numbers."
         )
     names = [f"{path}:{line}" for line in table.lines]
     return Dataset(
-        path, names, labels, groups if any(groups) else None, list(columns), table.numbers(columns)
+        path,
+        names,
+        labels,
+        groups if any(groups) else None,
+        list(columns),
+        table.numbers(columns),
+        notes=notes,
     )
 
 

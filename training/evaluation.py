@@ -59,7 +59,8 @@ def evaluate(inspector: Inspector, dataset: Dataset) -> Evaluation:
         verdicts = [inspector.decide(row) for row in progress(dataset.table, "Judging")]
         groups = repeats.join_groups(dataset.groups or [row.tobytes() for row in dataset.table])
     else:
-        verdicts, prints = [], []
+        verdicts = []
+        prints: list[repeats.Fingerprint] = []
         for source in progress(dataset.sources, "Judging"):
             picture, tile, _ = extract.read_tile(*source)
             verdicts.append(inspector.judge(tile) if source.mark_seed else inspector.inspect(picture))

@@ -105,7 +105,7 @@ def _survey(reading: Reading) -> Survey:
         np.array(values[: len(PLAIN_FEATURES)], np.float32),
         np.array(values[len(PLAIN_FEATURES) :], np.float32),
         fingerprint(tile),
-        hashlib.sha1(np.ascontiguousarray(kernels.grey(picture)), usedforsecurity=False).digest(),
+        hashlib.sha1(kernels.grey(picture).tobytes(), usedforsecurity=False).digest(),
         picture.shape,
         tile.shape,
         tile.ndim == 3 and bool(np.ptp(kernels.sample(tile), axis=2).any()),

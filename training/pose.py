@@ -47,6 +47,8 @@ def pose(dataset: Dataset, passing: list[str], seed: int) -> Posed:
     notes = cautions.contradictions(dataset, digests) + cautions.too_few_tiles(
         dataset.classes, problem.labels, groups
     )
+    if dataset.notes:
+        notes.append(f"Columns left out, for holding no number: {', '.join(dataset.notes)}.")
     return Posed(dataset, problem, notes)
 
 

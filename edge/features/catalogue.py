@@ -273,8 +273,8 @@ def _colour() -> None:
         ("green", False, "greener", "pinker"),
     ):
         plane = _step(f"hue.{name}", k.opponent, halved, warm=warm)
-        for word, kernel in ((more, k.ridge), (less, k.valley)):
-            ways = [_step(f"hue.{word}_{way}", kernel, plane, way, reach=3) for way in AXES]
+        for word, line in ((more, k.ridge), (less, k.valley)):
+            ways = [_step(f"hue.{word}_{way}", line, plane, way, reach=3) for way in AXES]
             _measure(
                 _step(f"hue.{word}", k.either, *ways), f"Fine specks and veins, {word} than around them", True
             )

@@ -28,7 +28,7 @@ def draw_tile(
         veins = cv2.warpAffine(
             _veins(int(rng.integers(faces)), size), move, size, borderMode=cv2.BORDER_REFLECT
         )
-        _paint(tile, np.rot90(veins, 2 * rng.integers(2)), GLAZE_BGR * 0.35, 0.6)
+        _paint(tile, np.rot90(veins, 2 * int(rng.integers(2))), GLAZE_BGR * 0.35, 0.6)
     if kind != "good":
         DEFECTS[kind](tile, rng)
     return np.clip(np.rint(tile), 0, 255).astype(np.uint8)

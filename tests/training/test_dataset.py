@@ -62,8 +62,8 @@ def test_a_listed_picture_that_is_missing_is_named(tmp_path):
         read_dataset(tmp_path)
 
 
-def test_row_numbers_and_folds_are_never_features(tmp_path):
-    (tmp_path / "t.csv").write_text(",ID,width,fold,label\n0,7,1.5,0,good\n1,8,2.5,1,bad\n")
+def test_row_numbers_folds_and_remarks_are_never_features(tmp_path):
+    (tmp_path / "t.csv").write_text(",ID,width,fold,label,Remark\n0,7,1.5,0,good,seen\n1,8,2.5,1,bad,\n")
     dataset = read_dataset(tmp_path / "t.csv")
     assert (dataset.columns, dataset.table.tolist()) == (["width"], [[1.5], [2.5]])
 

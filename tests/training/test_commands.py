@@ -1,0 +1,138 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from edge.cli import main
+
+
+@pytest.fixture
+def tilegate(capsys):
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    values = np.random.default_rng(0).normal(size=(90, 6))
+    labels = np.array(["good", "<script>alert(1)</script>", "=1+1"]).repeat(30)
+    values[30:60, 1] += 6
+    values[60:, 4] += 6
+    rows = [",".join([*map(str, row), label]) for row, label in zip(values, labels, strict=True)]
+    (tmp_path / "table.csv").write_text("\n".join(["a,<b>,c,d,e,f,label", *rows]))
+    return tmp_path / "table.csv"
+
+
+def test_a_table_is_trained_described_classified_and_evaluated(tilegate, table, tmp_path):
+    model = tmp_path / "m.tilegate"
+    status, out, _ = tilegate("train", table, "-o", model)
+    assert status == 0
+    assert re.search(r"escapes \d.*false rejects \d", out)
+    assert re.search(r"z-score \d\.\d+, min-max \d\.\d+", out)
+
+    info = json.loads(tilegate("info", model, "--json")[1])
+    assert (info["features"], info["auroc"] > 0.99) == (["<b>", "e"], True)
+    lines = [json.loads(line) for line in tilegate("classify", model, table, "--json")[1].splitlines()]
+    assert list(lines[0]) == ["file", "label", "score", "reject", "unknown", "ms"]
+    assert [line["reject"] for line in lines] == [False] * 30 + [True] * 60
+    assert json.loads(tilegate("evaluate", model, table, "--json")[1])["escapes"] == 0
+
+    for page in ((tmp_path / name).read_text() for name in ("m.html", "m-evaluation.html")):
+        assert "&lt;script&gt;" in page
+        assert "<script>" not in page
+    assert (
+        "new model, out of fold"
+        in tilegate("train", table, "-o", tmp_path / "n.tilegate", "--compare", model)[1]
+    )
+
+
+def test_the_report_is_one_file_with_every_part(trained, tmp_path):
+    from edge import Inspector
+    from training.comparison import compare_methods
+    from training.evaluation import of_training
+    from training.report.page import write_report
+
+    inspector, methods = Inspector(trained.bundle), compare_methods(trained)
+    write_report(tmp_path / "r.html", "Title", inspector, of_training(trained), trained, methods)
+    page = (tmp_path / "r.html").read_text()
+    for part in (
+        "Escapes against false rejects",
+        "The cost curve",
+        "Confusion matrix",
+        "Worst mistakes",
+        *methods,
+    ):
+        assert part in page
+    assert all(inspector.describe(name) in page for name in inspector.manifest.features)
+    assert {source[:11] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/"}
+    assert [result.auroc > 0.9 for both in methods.values() for result in both.values()] == [True] * 6
+
+
+def test_evaluate_shows_a_mistake_as_a_picture(tilegate, model_path, tiles_folder, tmp_path):
+    data = shutil.copytree(tiles_folder, tmp_path / "data")
+    (data / "crack/synthetic-0000.png").rename(data / "good/wrong.png")
+    assert tilegate("evaluate", model_path, data, "-o", tmp_path / "e.html")[0] == 0
+    assert re.search(
+        r"image/jpeg[^<]*</div>\s*<figcaption>good, labelled crack.*good/wrong.png",
+        (tmp_path / "e.html").read_text(),
+    )
+
+
+def test_classify_goes_on_past_a_broken_picture_and_says_so(tilegate, model_path, tiles_folder, tmp_path):
+    data = shutil.copytree(tiles_folder / "crack", tmp_path / "data")
+    assert tilegate("classify", model_path, data)[0] == 0
+    (data / "broken.png").write_bytes(b"no picture")
+    status, out, err = tilegate("classify", model_path, data, "--json")
+    assert (status, len(out.splitlines())) == (1, 5)
+    assert "broken.png is not a whole" in err
+
+
+def keep(*classes):
+    return lambda data: [shutil.rmtree(folder) for folder in data.iterdir() if folder.name not in classes]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "message"),
+    [
+        (keep(), [], "There are no pictures"),
+        (keep("crack"), [], "only one class, crack"),
+        (keep("crack"), ["--pass", "crack"], "only one class, of 5 good tiles"),
+        (keep("crack", "stain"), [], "say which ones pass with --pass"),
+        (keep("good", "crack"), ["--pass", "good", "--pass", "crack"], "nothing would be rejected"),
+        (lambda data: (data / "crack/a.png").write_bytes(b"\x89PNG"), [], "a.png is not a whole"),
+        (keep("good", "crack"), ["--budget-ms", "0.001"], "No model fits 0.001 ms"),
+        (lambda data: None, ["--compare", "absent.tilegate"], "no model file absent.tilegate"),
+    ],
+)
+def test_bad_input_gets_one_message_and_overwrites_nothing(
+    tilegate, tiles_folder, tmp_path, spoil, options, message
+):
+    spoil(shutil.copytree(tiles_folder, tmp_path / "data"))
+    (tmp_path / "m.tilegate").write_bytes(b"old")
+    status, out, err = tilegate("train", tmp_path / "data", "-o", tmp_path / "m.tilegate", *options)
+    assert (status, out, err.count("tilegate: ")) == (1, "", 1)
+    assert message in err
+    assert (tmp_path / "m.tilegate").read_bytes() == b"old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "m.tilegate"]
+
+
+@pytest.mark.parametrize("output", ["table.csv", "notes.txt", "absent/m.tilegate", "."])
+def test_a_model_is_never_written_over_something_else(tilegate, table, tmp_path, output):
+    (tmp_path / "notes.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert tilegate("train", table, "-o", tmp_path / output)[0] == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_demo_sorts_its_belt_and_ends_with_the_consoles_command(tilegate, tmp_path):
+    status, out, _ = tilegate("demo", "-o", tmp_path / "demo")
+    assert status == 0
+    diverted = {kind: int(count) for kind, count in re.findall(r"(\S+) +(\d+) of +\d+ diverted", out)}
+    assert diverted.pop("good") <= 5
+    assert (len(diverted), min(diverted.values()) >= 8) == (5, True)
+    assert out.splitlines()[-1].endswith("--console 8080")
