@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -102,6 +103,31 @@ def read_dataset(source: Path, columns: Sequence[str] | None = None) -> Dataset:
     return dataset
 
 
+def join_datasets(first: Dataset, *more: Dataset) -> Dataset:
+    """Several sets of pictures as one. A group's name counts across them."""
+    if not more:
+        return first
+    parts = (first, *more)
+    if tabular := [part.source for part in parts if part.table is not None]:
+        raise TilegateError(
+            f"{tabular[0]} is a table of features, and only pictures can be joined. Give one table."
+        )
+    cameras = [part for part in parts if part.camera]
+    if odd := [part.source for part in cameras if part.camera != cameras[0].camera]:
+        raise TilegateError(
+            f"{odd[0]} has other camera settings than {cameras[0].source}. Train on one set-up's pictures."
+        )
+    groups = [group for part in parts for group in part.groups or [""] * len(part.names)]
+    return Dataset(
+        first.source,
+        [name for part in parts for name in part.names],
+        _commonest_spellings([label for part in parts for label in part.labels]),
+        groups if any(groups) else None,
+        camera=cameras[0].camera if cameras else None,
+        unlabelled=sum(part.unlabelled for part in parts),
+    )
+
+
 def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]:
     spelt = {spelling_key(name): name for name in classes}
     if not asked and "good" not in spelt:
@@ -183,7 +209,8 @@ def _from_folders(root: Path) -> Dataset:
             folders = ("good" if folders[0] == "MT_Free" else folders[0][3:],)
         if folders:
             files.append(str(picture))
-            labels.append(folders[0])
+            # `deploy pull` writes a character that no folder name can hold as %2F and the like.
+            labels.append(unquote(folders[0]))
     if not files:
         raise TilegateError(
             f"The pictures in {root} are in no class folder. Sort them into folders such as good/ and crack/."

@@ -67,7 +67,11 @@ def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
     place = {name: row for row, name in enumerate(photos.names)}
     photo_of = np.array([place[name] for name in dataset.names])
     digests = [survey.digest for survey in seen]
-    groups = repeats.join_groups(digests, photos.groups or likeness.groups.tolist())[photo_of]
+    # The user's groups are trusted. A photo without one joins its look-alikes, grouped or not.
+    given_groups = photos.groups or [""] * len(seen)
+    loose = {found for found, group in zip(likeness.groups, given_groups, strict=True) if not group}
+    found_groups = [found if found in loose else "" for found in likeness.groups.tolist()]
+    groups = repeats.join_groups(digests, given_groups, found_groups)[photo_of]
     faces = None if likeness.faces is None else likeness.faces[photo_of]
     problem = _problem(
         dataset, from_surveys(surveys, faces, likeness.turned[photo_of]), passing, groups, seed

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from edge import TilegateError
-from training.dataset import find_pass_classes, read_dataset
+from training.dataset import find_pass_classes, join_datasets, read_dataset
 
 
 def touch(root, *names):
@@ -84,3 +84,10 @@ def test_good_passes_and_otherwise_the_user_is_asked():
         find_pass_classes(["A", "B"], [])
     with pytest.raises(TilegateError, match="no such class"):
         find_pass_classes(["A", "B"], ["D"])
+
+
+def test_sets_of_pictures_are_joined_with_their_groups_and_one_spelling(tmp_path):
+    touch(tmp_path, "old/a.png", "old/b.png", "new/GOOD/c.png", "new/A%2FB/d.png")
+    (tmp_path / "old/labels.csv").write_text("file,label,group\na.png,good,t1\nb.png,good,t1\n")
+    joined = join_datasets(read_dataset(tmp_path / "old"), read_dataset(tmp_path / "new"))
+    assert (joined.labels, joined.groups) == (["good", "good", "A/B", "good"], ["t1", "t1", "", ""])

@@ -8,13 +8,17 @@ from edge.commands.info import describe
 from edge.errors import TilegateError
 from edge.files import write_atomically
 from edge.model.inspector import Inspector
-from training.dataset import read_dataset
+from training.dataset import join_datasets, read_dataset
 from training.destination import check_destination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="class folders, a labels.csv or a table of features"
+        "data",
+        type=Path,
+        nargs="+",
+        metavar="DATA",
+        help="class folders, a labels.csv or a table of features",
     )
     parser.add_argument(
         "-o",
@@ -60,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         else args.output
     )
     for path in (args.output, report):
-        check_destination(path, args.data)
+        check_destination(path, *args.data)
     if (
         args.output.suffix != ".tilegate"
         and args.output.is_file()
@@ -69,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     ):
         raise TilegateError(f"{args.output} exists and is no model. Name a file such as line.tilegate.")
     other = args.compare and Inspector(args.compare)
-    dataset = read_dataset(args.data)
+    dataset = join_datasets(*map(read_dataset, args.data))
     if other and (other.manifest.kind == "table") != (dataset.table is not None):
         raise TilegateError(
             f"{args.compare} was trained on {other.manifest.kind}, unlike this model. Leave out --compare."
@@ -93,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     if other:
         same = trained.studied
         if same.table is not None:
-            same = read_dataset(args.data, other.manifest.features).take(
+            same = read_dataset(dataset.source, other.manifest.features).take(
                 dataset.sample(pipeline.STUDY_ROWS, args.seed)
             )
         print(f"On the same {len(same.names)} tiles:")
