@@ -76,9 +76,13 @@ def _verdicts(inspector: Inspector, path: Path) -> Iterator[tuple[str, Verdict |
 
 def _as_json(name: str, verdict: Verdict) -> str:
     fields = {key: getattr(verdict, key) for key in ("label", "score", "reject", "unknown")}
+    if verdict.colour:
+        fields |= {"lot": verdict.lot, "shade_difference": verdict.shade_difference}
     return json.dumps({"file": name, **fields, "ms": round(verdict.ms, 4)})
 
 
 def _as_text(name: str, verdict: Verdict) -> str:
     line = f"{'REJECT' if verdict.reject else 'pass':6}  {verdict.score:.3f}  {verdict.label:12}  {name}"
-    return f"{line}  (unknown: {verdict.reason})" if verdict.unknown else line
+    if verdict.unknown:
+        return f"{line}  (unknown: {verdict.reason})"
+    return f"{line}  (lot {verdict.lot})" if verdict.lot else line

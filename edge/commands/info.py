@@ -39,6 +39,7 @@ def facts(inspector: Inspector) -> dict[str, object]:
         "model_id": inspector.model_id,
         "features": manifest.features[: manifest.inputs],
         "sentinels": manifest.features[manifest.inputs :],
+        "shades": msgspec.to_builtins(manifest.shades),
         "normalisation": manifest.normalisation.name,
         **msgspec.structs.asdict(manifest.estimate),
         **{name: getattr(manifest, name) for name in plain},
@@ -55,6 +56,8 @@ def describe(inspector: Inspector) -> str:
         f"Selected features ({manifest.inputs}, {manifest.normalisation.name}):",
         *(f"  {inspector.describe(name)}" for name in manifest.features[: manifest.inputs]),
     ]
+    if shades := manifest.shades:
+        lines.append(f"Shade lots, each within {shades.tolerance:g} {shades.unit}: {', '.join(shades.lots)}")
     if manifest.kind == "pictures":
         lines += [
             f"Also watched, for unknown tiles: {len(manifest.features) - manifest.inputs} sentinel features",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge.config import Config
 from edge.errors import TilegateError
-from edge.line.routing import Rules, check_classes
+from edge.line.routing import Rules, check_classes, check_lots
 from edge.model.inspector import Inspector
 from edge.vision.optics import Optics
 
@@ -17,4 +17,5 @@ def load_for_line(config: Config, path: Path, optics: Optics | None = None) -> I
         raise TilegateError("The model was trained on a table. Train the line's model on pictures.")
     optics.check_model(manifest.camera, manifest.colour)
     check_classes(Rules.of(config.gates), manifest.classes, manifest.pass_classes)
+    check_lots(Rules.of(config.gates), manifest.shades)
     return inspector

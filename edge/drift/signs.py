@@ -63,7 +63,7 @@ class Signs(Struct, frozen=True):
 
 
 def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
-    usual, familiar, shades = manifest.usual, manifest.familiar_pass, getattr(manifest, "shades", None)
+    usual, familiar, shades = manifest.usual, manifest.familiar_pass, manifest.shades
     signs = []
     for place, name in enumerate(manifest.features):
         low, high = usual.low[place], usual.high[place]

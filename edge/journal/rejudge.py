@@ -12,6 +12,7 @@ from edge.model.inspector import Inspector
 from edge.model.threshold import with_threshold
 from edge.model.verdict import Verdict
 from edge.pictures import read_picture
+from edge.shade.sorting import with_lot
 
 
 class CannotJudge(Exception):
@@ -43,7 +44,7 @@ class Rejudge:
             return self._from_picture(inspector, tile), True
         except CannotJudge as why:
             if values := self._values_for(inspector, tile):
-                return inspector.decide(values), False
+                return self._with_lot(inspector, tile, inspector.decide(values)), False
             raise CannotJudge(f"{why}, and this model needs other features") from None
 
     def _from_picture(self, inspector: Inspector, tile: Tile) -> Verdict:
@@ -57,6 +58,17 @@ class Rejudge:
         if inspector.manifest.colour and pixels.ndim == 2 and inspector.model_id != tile.model:
             raise CannotJudge("picture not in colour")
         return inspector.judge(pixels) if path.name.endswith(TILE_SUFFIX) else inspector.inspect(pixels)
+
+    def _with_lot(self, inspector: Inspector, tile: Tile, verdict: Verdict) -> Verdict:
+        shades = inspector.manifest.shades
+        if not shades:
+            return verdict
+        if tile.shade_l is None or tile.shade_a is None or tile.shade_b is None:
+            raise CannotJudge("neither picture nor colour kept, and this model has shade lots")
+        recorded = inspector if inspector.model_id == tile.model else self._recorded_model(tile.model)
+        if not (recorded and recorded.manifest.shades and recorded.manifest.shades.profile == shades.profile):
+            raise CannotJudge("no picture kept, and its colour was measured under another calibration")
+        return with_lot(verdict, shades, (tile.shade_l, tile.shade_a, tile.shade_b))
 
     def _values_for(self, inspector: Inspector, tile: Tile) -> list[float] | None:
         places, values = self._places(inspector, tile.model), tile.values

@@ -20,6 +20,8 @@ from edge.model.normalise import Normaliser
 from edge.model.runtime import Int8Network
 from edge.model.verdict import Verdict
 from edge.pictures import as_pixels, decode_picture, read_picture
+from edge.shade.colour import Colorimeter
+from edge.shade.sorting import with_lot
 from edge.vision.locate import Located, locate
 
 # Other OpenCV versions round a few pixels differently, and other runtimes an int8 step.
@@ -48,6 +50,7 @@ class Inspector:
         self._plan = self._make_plan() if manifest.kind == "pictures" else None
         self._normalise = Normaliser(manifest.normalisation)
         self._failing = [name not in manifest.pass_classes for name in manifest.classes]
+        self._colour_of = Colorimeter(manifest.shades.profile if manifest.shades else None)
         self._check_golden(bundle)
 
     def inspect(self, picture: str | PathLike[str] | np.ndarray) -> Verdict:
@@ -94,7 +97,11 @@ class Inspector:
     def _judge(self, tile: np.ndarray, start: float) -> Verdict:
         if min(tile.shape[:2]) < SMALLEST_SIDE:
             return self._unseen(f"the picture is under {SMALLEST_SIDE} pixels across", start)
-        return self._decide(np.array(self._require_pictures()(tile), np.float32), start)
+        verdict = self._decide(np.array(self._require_pictures()(tile), np.float32), start)
+        if shades := self.manifest.shades:
+            verdict = with_lot(verdict, shades, self._colour_of(tile))
+            return msgspec.structs.replace(verdict, ms=_ms_since(start))
+        return verdict
 
     def _logits(self, row: np.ndarray) -> list[float]:
         return self._network.logits(self._normalise(row[: self.manifest.inputs]))

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from edge.shade.lots import Shades
+
 FORMAT = 1
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -67,6 +69,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """A tile that is rejected anyway is unknown outside this."""
     colour: bool = False
     camera: dict[str, Any] | None = None
+    shades: Shades | None = None
+    """The lots that good tiles are sorted into. `tilegate shade` adds them."""
     priced_ms: float = 0.0
     trained_on: dict[str, int] = {}
     synthetic: bool = False

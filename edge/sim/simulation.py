@@ -22,7 +22,7 @@ from edge.journal.settings import JournalSettings
 from edge.journal.store import Store
 from edge.line.belt import MS
 from edge.line.messages import Ready, Recipe
-from edge.line.routing import Rules, check_classes
+from edge.line.routing import Rules, check_classes, check_lots
 from edge.line.settings import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.model.inspector import Inspector
 from edge.model.verdict import Verdict
@@ -80,6 +80,7 @@ def simulate(
         raise TilegateError(f"{model} was trained on a table. Give a model that was trained on pictures.")
     config = _as_area_line(config)
     check_classes(Rules.of(config.gates), inspector.manifest.classes, inspector.manifest.pass_classes)
+    check_lots(Rules.of(config.gates), inspector.manifest.shades)
     files = _shuffled_pictures(images, seed)
     total = tiles or (sys.maxsize if console else len(files))
     if drift and console:
