@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def folder_name(label: str) -> str:
-    """The label itself, unless it could not be a class folder. Training undoes the %-escapes."""
+    """The label itself, unless it could not be a class folder. Then it has %-escapes, as in a web address."""
     name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", label)
     return f"%{ord(name[0]):02X}{name[1:]}" if is_hidden(name) or name.lower() in _NOT_CLASSES else name
 

@@ -17,16 +17,18 @@ from edge.daemon.models import shadow_path
 from edge.daemon.recipes import SUFFIX, Recipes
 from edge.errors import TilegateError
 from edge.files import write_atomically
-from edge.journal.settings import JournalSettings
+from edge.journal.settings import DATABASE, JournalSettings
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000
+HEADING = "# Written by `tilegate simulate --console`, at each start.\n"
 
 
 @contextlib.contextmanager
 def line_folder(folder: Path, config: Config, model: Path, images: Path, port: int) -> Iterator[Config]:
     """Models are copied, so that a push replaces none of the user's. Of `config` only belt and gates count."""
     folder = folder.absolute()
+    _check_ours(folder)
     console = ConsoleSettings(
         port=port, name="Simulated line", operators=folder / "operators", shifts=config.console.shifts
     )
@@ -50,6 +52,8 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         mqtt=None,
     )
     with contextlib.closing(Latch(config.runtime_folder)):
+        settings = _without_none(msgspec.to_builtins(config, enc_hook=str))
+        write_atomically(folder / "line.toml", (HEADING + tomlkit.dumps(settings)).encode())  # type: ignore[arg-type]
         config.model.parent.mkdir(exist_ok=True)
         for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
             with contextlib.suppress(OSError):
@@ -58,10 +62,15 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         # It starts as the command says, whatever was chosen the last time.
         Recipes(config.model).forget()
         shadow_path(config.model).unlink(missing_ok=True)
-        settings = _without_none(msgspec.to_builtins(config, enc_hook=str))
-        write_atomically(folder / "line.toml", tomlkit.dumps(settings).encode())  # type: ignore[arg-type]
         print(f"The journal and the models are kept in {folder}. Ctrl-C stops the line.", file=sys.stderr)
         yield config
+
+
+def _check_ours(folder: Path) -> None:
+    file = folder / "line.toml"
+    ours = file.is_file() and file.read_bytes().startswith(HEADING.encode())
+    if not ours and (taken := [name for name in (file.name, "models", DATABASE) if (folder / name).exists()]):
+        raise TilegateError(f"{folder / taken[0]} is not a simulated line's. Give --journal a new folder.")
 
 
 def _without_none(value: object) -> object:

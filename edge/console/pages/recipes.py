@@ -1,5 +1,7 @@
 """Recipes: one model and its threshold for each product."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,13 +19,16 @@ class Choice(msgspec.Struct):
 
 
 def show(desk: Desk, _: Nothing) -> dict[str, Any]:
-    recipes = []
-    for name, path in Recipes(desk.config.model).files().items():
-        try:
-            recipes.append({"name": name, "manifest": read_bundle(path).manifest, "problem": ""})
-        except TilegateError as error:
-            recipes.append({"name": name, "manifest": None, "problem": str(error)})
-    return {"recipes": recipes}
+    files = Recipes(desk.config.model).files().items()
+    return {"recipes": [_card(name, path, path.stat().st_mtime_ns) for name, path in files if path.exists()]}
+
+
+@lru_cache(200)
+def _card(name: str, path: Path, _written_ns: int) -> dict[str, Any]:
+    try:
+        return {"name": name, "manifest": read_bundle(path).manifest, "problem": ""}
+    except TilegateError as error:
+        return {"name": name, "manifest": None, "problem": str(error)}
 
 
 ROUTES = [

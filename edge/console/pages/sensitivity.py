@@ -84,7 +84,8 @@ def _rejected(desk: Desk, tiles: list[Tile], threshold: float) -> set[int]:
         tile.id
         for tile in tiles
         if (tile.score or 0) >= threshold
-        or (tile.verdict != "good" and desk.evidence.never_passes(tile.model, tile.values))
+        or tile.verdict == "unknown"
+        or (tile.verdict == "reject" and desk.evidence.never_passes(tile.model, tile.values))
     }
 
 

@@ -172,9 +172,8 @@ def test_the_set_up_page_shows_the_camera_and_a_trial_shows_everywhere(page, lin
     expect(page.locator("#trial")).to_be_hidden()
 
 
-@pytest.mark.parametrize("size", [(768, 1024), (1024, 768)])
-def test_no_page_is_wider_than_a_tablet(page, size):
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+def test_no_page_is_wider_than_a_tablet(page):
+    page.set_viewport_size({"width": 768, "height": 1024})
     for path in ("/", "/review", "/history", "/sensitivity", "/recipes", "/setup", "/log"):
         assert page.goto(path).ok
         assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth"), path

@@ -36,3 +36,17 @@ def test_a_port_in_use_is_named(tmp_path, model_path, tiles_folder, capsys):
         words = [model_path, tiles_folder, "--console", taken.getsockname()[1], "--journal", tmp_path]
         assert main(["simulate", *map(str, words)]) == 1
     assert "Give --console another" in capsys.readouterr().err
+
+
+def test_a_real_line_s_files_are_never_overwritten(tmp_path, model_path, tiles_folder):
+    (tmp_path / "line.toml").write_text(FAST_BELT)
+    assert (
+        main(
+            [
+                "simulate",
+                *map(str, [model_path, tiles_folder, "--console", free_port(), "--journal", tmp_path]),
+            ]
+        )
+        == 1
+    )
+    assert [path.read_text() for path in tmp_path.iterdir()] == [FAST_BELT]
