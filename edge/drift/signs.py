@@ -85,7 +85,7 @@ def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
             "log",
             ("lens", "lens"),
             LEAST_CELL_SHIFT,
-            faint=0.2,
+            faint=0.1,
         )
         for row in _ROWS
         for column in _COLUMNS
