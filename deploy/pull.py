@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output.is_dir() and any(path.name.lower() == "labels.csv" for path in args.output.iterdir()):
         raise TilegateError(
-            f"Training would read only the labels.csv in {args.output}. Pull into another folder."
+            f"Training would read only the labels.csv in {args.output}. Pull into another folder, and give `train` both."
         )
     with tempfile.TemporaryFile() as stream:
         if "/" in args.source or Path(args.source, "journal.sqlite").exists():
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def folder_name(label: str) -> str:
-    """The label itself, unless it could not be a class folder. Then it has %-escapes, as in a web address."""
+    """The label itself, unless it could not be a class folder. Training undoes the %-escapes."""
     name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", label)
     return f"%{ord(name[0]):02X}{name[1:]}" if is_hidden(name) or name.lower() in _NOT_CLASSES else name
 

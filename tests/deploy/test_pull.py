@@ -3,7 +3,6 @@ import io
 import json
 import shutil
 import tarfile
-from urllib.parse import unquote
 
 import pytest
 from msgspec.structs import replace
@@ -50,12 +49,11 @@ def pulled(folder):
     }
 
 
-def test_each_label_becomes_one_class_folder_whatever_its_name(journal, tmp_path):
+def test_training_reads_each_label_as_it_was_given(journal, tmp_path):
     labels = {1: "good", 2: "../x", 3: "<script>", 4: "masks", 5: "=50%25"}
     review(journal, labels)
     assert pull(journal, tmp_path / "a/b") == 0
-    assert {unquote(path.name) for path in (tmp_path / "a/b").iterdir()} == set(labels.values())
-    assert len(read_dataset(tmp_path / "a/b").classes) == len(labels)
+    assert pulled(tmp_path / "a/b") == labels
     assert [path.name for path in (tmp_path / "a").iterdir()] == ["b"]
     assert (tmp_path / "a/b/good/000001-1-tile.png").read_bytes() == (
         journal / "pictures/000001/1-tile.png"
