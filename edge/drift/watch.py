@@ -12,6 +12,8 @@ from edge.model.verdict import Verdict
 
 BURST = (2, 8)
 """While so many of the last so many tiles are defective, those that pass are suspect too."""
+COLLAPSE_TILES = 400
+"""Once nine tiles in ten have been defective for this long, they are watched too, to find the cause."""
 CLEAR_BELOW = 0.6
 """An alarm comes at a strength of 1, and goes below this."""
 OUTWEIGH = 1.5
@@ -29,15 +31,13 @@ class Watch:
         self.drift: Drift | None = None
         self._trends = [Trend(sign) for sign in signs.signs]
         self._defective: deque[bool] = deque(maxlen=BURST[1])
+        self._collapse = 0
         self._filling: list[Sequence[float]] = []
         self._block: list[Sequence[float]] = []
         self._findings: list[Finding] = []
 
     def add(self, verdict: Verdict) -> None:
-        if not (self._trends and verdict.cells):
-            return
-        self._defective.append(verdict.score >= self._signs.threshold)
-        if self._defective[-1] or sum(self._defective) >= BURST[0]:
+        if not (self._trends and verdict.cells) or self._leaves_out(verdict):
             return
         self._filling.append(self._values(verdict))
         if self._block:
@@ -49,6 +49,12 @@ class Watch:
             if self._findings:
                 self._conclude(self._findings)
             self._block, self._filling, self._findings = self._filling, [], []
+
+    def _leaves_out(self, verdict: Verdict) -> bool:
+        defective = verdict.score >= self._signs.threshold
+        self._defective.append(defective)
+        self._collapse = min(max(self._collapse + (1 if defective else -9), 0), COLLAPSE_TILES + BLOCK_TILES)
+        return self._collapse < COLLAPSE_TILES and (defective or sum(self._defective) >= BURST[0])
 
     def _values(self, verdict: Verdict) -> Sequence[float]:
         if not (colour := verdict.colour):

@@ -64,6 +64,11 @@ def test_defects_are_no_drift_and_nor_are_those_that_escape_among_them():
     assert after(tiles(2000), *zip(rejects, escapes, strict=True)) is None
 
 
+def test_a_thumb_print_that_has_every_tile_rejected_is_still_named():
+    assert after(tiles(2000), tiles(300, cell=-0.3, score=0.9), tiles(1000)) is None
+    assert after(tiles(2000), tiles(1000, cell=-0.3, score=0.9)).cause == "lens"
+
+
 def test_a_line_that_starts_far_from_its_training_is_told_so():
     assert after(tiles(700, brightness=-0.4)) is None
     assert after(tiles(700, brightness=-0.8)) == ("light", "Brightness is 55% lower than in training.")
