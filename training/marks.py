@@ -70,7 +70,7 @@ def _mostly_dark(rng: Generator) -> float:
 def _spot(picture: np.ndarray, rng: Generator) -> None:
     radius = _spread(rng, 1.5, _side(picture) / 25)
     mask = cv2.GaussianBlur(_blob(picture, rng, _anywhere(picture, rng), radius), (0, 0), 0.3 + radius / 8)
-    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 2 * radius, (18, 45)))
+    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 2 * radius, (24, 55)))
 
 
 def _line(picture: np.ndarray, rng: Generator) -> None:
@@ -78,7 +78,7 @@ def _line(picture: np.ndarray, rng: Generator) -> None:
     headings = start + np.cumsum(rng.normal(0, rng.uniform(0.03, 0.3), 12))
     path = (
         np.cumsum(np.c_[np.cos(headings), np.sin(headings)], axis=0)
-        * _spread(rng, 0.08, 0.6)
+        * _spread(rng, 0.12, 0.6)
         * _side(picture)
         / 12
     )
@@ -87,13 +87,15 @@ def _line(picture: np.ndarray, rng: Generator) -> None:
     width = int(rng.integers(1, 4))
     blank = np.zeros(picture.shape[:2], np.uint8)
     mask = cv2.polylines(blank, [np.rint(path).astype(np.int32)], False, 255, width).astype(np.float32) / 255
-    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, width, (14, 35)))
+    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, width, (20, 45)))
 
 
 def _refinish(picture: np.ndarray, rng: Generator, mask: np.ndarray) -> None:
     """Inside the mask: texture from elsewhere on the tile, weaker or stronger."""
     shading = cv2.blur(picture, (2 * int(_side(picture) / 40) + 3,) * 2).reshape(picture.shape)
     texture = np.roll(picture / (shading + 1), tuple(rng.integers(5, picture.shape[:2])), (0, 1))
+    # Without its extremes, or the rim and a print's veins would turn up in the middle.
+    texture = np.clip(texture, *np.quantile(texture[::4, ::4], [0.04, 0.96]))
     gain = _spread(rng, 0.25, 0.6) if rng.random() < 0.5 else _spread(rng, 1.5, 2.5)
     picture += mask[..., None] * (shading * (1 + gain * (texture - texture.mean())) - picture)
 
@@ -103,7 +105,7 @@ def _chip(picture: np.ndarray, rng: Generator) -> None:
     radius = _spread(rng, 0.04, 0.15) * _side(picture)
     mask = cv2.GaussianBlur(_blob(picture, rng, place * picture.shape[1::-1], radius), (0, 0), 0.7)
     _refinish(picture, rng, mask)
-    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 6, (10, 40)))
+    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 6, (16, 45)))
     if rng.random() < 0.5:
         _shade(picture, 4 * mask * (1 - mask), -_visible(picture, rng, 3, (15, 35)))
 
@@ -119,7 +121,7 @@ def _patch(picture: np.ndarray, rng: Generator) -> None:
     _shade(
         picture,
         cv2.blur(mask, (softness, softness)),
-        _mostly_dark(rng) * _visible(picture, rng, 8, (8, 25)) * tint,
+        _mostly_dark(rng) * _visible(picture, rng, 8, (10, 25)) * tint,
     )
 
 
@@ -129,8 +131,9 @@ def _band(picture: np.ndarray, rng: Generator) -> None:
     turn = np.exp(1j * (rng.integers(4) * np.pi / 2 + rng.normal(0, 0.1)))
     corners = np.array([-1, 1, 1 + 1j, -1 + 1j]) * 2 * max(picture.shape) * turn
     mask = cv2.blur(_filled(picture, centre + corners.view(float).reshape(-1, 2)), (5, 5))
+    mask = 1 - mask if mask.mean() > 0.5 else mask
     _refinish(picture, rng, mask)
     _shade(picture, mask, rng.normal(0, 0.08))
 
 
-_KINDS: tuple[Callable[[np.ndarray, Generator], None], ...] = (_spot, _line, _chip, _patch, _band, _spot)
+_KINDS: tuple[Callable[[np.ndarray, Generator], None], ...] = (_spot, _line, _chip, _patch, _band)

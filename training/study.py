@@ -24,6 +24,8 @@ FOLDS = 5
 TRADE_OFFS = tuple(odds / (1 + odds) for odds in 1.6 * 0.75 ** np.arange(17))
 DECAYS = (80.0, 20.0, 4.0, 0.4)
 SELECTOR_ROUNDS = 3
+MANY_FEATURES = 60
+"""Beyond so many, rungs are slow to solve and differ little, so every other one is left out."""
 MOST_FEATURES = 200
 NOISE = 0.5
 """Two models are alike when they differ by less than this many standard errors of their difference."""
@@ -133,7 +135,9 @@ def climb(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]
     parts = [fit_part(problem, training) for training in (everything, *(~held for held in problem.folds))]
     whole, *folds = (_selections(problem, part, charges) for part in parts)
     rungs: list[Rung] = []
-    for trade_off in progress(TRADE_OFFS, "Selecting features", unit="trade-off"):
+    for step, trade_off in enumerate(progress(TRADE_OFFS, "Selecting features", unit="trade-off")):
+        if step % 2 and rungs and len(rungs[-1].selected) > MANY_FEATURES:
+            continue
         selected = whole(trade_off)
         cost = problem.candidates.cost(selected)
         if cost > 1.3 * budget or len(selected) > MOST_FEATURES:

@@ -99,8 +99,8 @@ def _measure(found: str, subject: str, colour: bool = False) -> str:
     mean = overall("mean", "the average", s.mean, found)
     deviation = overall("deviation", "the variation", s.deviation, found)
     overall("sparseness", "the variation against the average", s.difference, deviation, mean)
-    for levels, how in ((4, "faint"), (10, "clear"), (24, "strong")):
-        overall(f"over{levels}", f"the area where {how}", s.share_above, found, grey_levels=levels)
+    for levels, how in ((4, "even faintly"), (10, "clearly"), (24, "strongly")):
+        overall(f"over{levels}", f"the area covered, {how}", s.share_above, found, grey_levels=levels)
 
     peaks = _step(f"{found}.peaks", s.cell_peaks, found)
     ranks = _step(f"{found}.ranked_peaks", s.ranked, peaks)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -65,3 +67,10 @@ def test_the_smallest_defects_show_in_a_whole_frame(kind):
         cv2.cvtColor(draw_tile(each, rng, (1456, 1088)), cv2.COLOR_BGR2GRAY) for each in ("good", kind)
     )
     assert plan(bad)[0] > plan(good)[0] + 0.3
+
+
+def test_no_feature_that_a_stored_model_may_use_has_changed():
+    """The stored values came from this very tile. Other OpenCV versions may round a few differently."""
+    stored = np.load(Path(__file__).with_name("format-1-values.npz"))
+    now = Plan(stored["names"].tolist())(stored["tile"])
+    assert np.mean(np.abs(now - stored["values"]) > 0.05) < 0.003
