@@ -163,7 +163,7 @@ def test_a_feature_measured_against_other_training_tiles_is_not_reused(
     changes = with_sentinel(manifest, REFERENCES)
 
     def model(usual, **more):
-        reference = {changes["features"][-1]: ((usual,) * GRID**2, (1.0,) * GRID**2)}
+        reference = {changes["features"][-1]: (((usual,) * GRID**2,), ((1.0,) * GRID**2,))}
         return other_model(references=manifest.references | reference, **changes, **more)
 
     inspector = Inspector(path := model(1.0))
