@@ -21,14 +21,14 @@ getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 def is_hidden(name: str) -> bool:
     """Dot files, macOS's `._` twins and the folders that archivers and file servers leave."""
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "lost+found")
 
 
 def find_pictures(folder: Path) -> list[Path]:
     """Every picture below `folder`, sorted. Hidden files and folders are passed over."""
     found = []
     visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
         visited.add(os.path.realpath(parent))
         folders[:] = sorted(
             name
@@ -37,6 +37,11 @@ def find_pictures(folder: Path) -> list[Path]:
         )
         found += [Path(parent, name) for name in names if not is_hidden(name)]
     return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+
+
+def _unreadable(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise TilegateError(f"{error.filename} cannot be listed: {error.strerror}. Check its rights.")
 
 
 def read_picture(path: Path) -> np.ndarray:

@@ -80,3 +80,12 @@ def test_a_vast_picture_is_refused_within_a_cap_on_memory(tmp_path, side):
         [sys.executable, "-c", code, tmp_path / "vast.png"], capture_output=True, text=True, timeout=60
     )
     assert "past the limit of 64 megapixels" in result.stderr
+
+
+def test_a_folder_that_cannot_be_listed_is_not_taken_for_an_empty_one(tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied", path)
+
+    monkeypatch.setattr("os.scandir", refuse)
+    with pytest.raises(TilegateError, match="cannot be listed"):
+        find_pictures(tmp_path)
