@@ -25,6 +25,7 @@ RUN_BLOCKS = 4
 SCATTER_BLOCKS = 200
 LEAST_MARGIN = 0.01
 SHARE_TO_TELL = 0.6
+SHORT_OF_ALARM = 0.9
 
 # Of a normal distribution.
 DEVIATIONS_IN_80_PERCENT = 2.56
@@ -96,13 +97,25 @@ class Trend:
         for window in WINDOWS:
             before = self._first[: max(0, self._blocks - window)]
             if len(before) >= WINDOWS[0]:
-                shift = _middle_mean(latest[-window:]) - _middle_mean(before)
+                start = _middle_mean(before)
+                shift = _middle_mean(latest[-window:]) - start
                 chance = max(
                     LEAST_SPREADS * self._spread, SURE * scatter * sqrt(1 / window + 1 / len(before))
                 )
                 strength = abs(shift) / max(chance, sign.least) / (1 if sign.causes else UNTELLING_FACTOR)
+                if (
+                    window == WINDOWS[0]
+                    and strength > SHORT_OF_ALARM
+                    and not _holds(latest[-window:], start, shift)
+                ):
+                    strength = SHORT_OF_ALARM
                 evidence = abs(shift) / max(SHARE_TO_TELL * chance, sign.faint * sign.least)
                 yield Finding(strength, evidence, sign, shift, "at the start")
+
+
+def _holds(levels: list[float], start: float, shift: float) -> bool:
+    """Drift shows in all blocks but one at most. Two odd batches that come close together do not."""
+    return sum((level - start) / shift < 1 / 3 for level in levels) <= 1
 
 
 def _middle_mean(values: list[float]) -> float:

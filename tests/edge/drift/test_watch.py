@@ -64,6 +64,13 @@ def test_defects_are_no_drift_and_nor_are_those_that_escape_among_them():
     assert after(tiles(2000), *zip(rejects, escapes, strict=True)) is None
 
 
+def test_two_odd_batches_close_together_are_no_drift():
+    watch = Watch(SIGNS)
+    for verdict in (*tiles(5000), *tiles(200, cell=0.2), *tiles(100), *tiles(150, cell=0.2), *tiles(1000)):
+        watch.add(verdict)
+        assert watch.drift is None
+
+
 def test_a_thumb_print_that_has_every_tile_rejected_is_still_named():
     assert after(tiles(2000), tiles(300, cell=-0.3, score=0.9), tiles(1000)) is None
     assert after(tiles(2000), tiles(1000, cell=-0.3, score=0.9)).cause == "lens"
