@@ -12,8 +12,8 @@ from edge.model.verdict import Verdict
 
 BURST = (2, 8)
 """While so many of the last so many tiles are defective, those that pass are suspect too."""
-COLLAPSE_TILES = 400
-"""Once nine tiles in ten have been defective for this long, they are watched too, to find the cause."""
+LASTING_TILES = 400
+"""What lasts this long is no burst. If nine tiles in ten are defective, even those are then watched."""
 CLEAR_BELOW = 0.6
 """An alarm comes at a strength of 1, and goes below this."""
 OUTWEIGH = 1.5
@@ -31,7 +31,7 @@ class Watch:
         self.drift: Drift | None = None
         self._trends = [Trend(sign) for sign in signs.signs]
         self._defective: deque[bool] = deque(maxlen=BURST[1])
-        self._collapse = 0
+        self._bursting = self._collapse = 0
         self._filling: list[Sequence[float]] = []
         self._block: list[Sequence[float]] = []
         self._findings: list[Finding] = []
@@ -53,8 +53,10 @@ class Watch:
     def _leaves_out(self, verdict: Verdict) -> bool:
         defective = verdict.score >= self._signs.threshold
         self._defective.append(defective)
-        self._collapse = min(max(self._collapse + (1 if defective else -9), 0), COLLAPSE_TILES + BLOCK_TILES)
-        return self._collapse < COLLAPSE_TILES and (defective or sum(self._defective) >= BURST[0])
+        burst = sum(self._defective) >= BURST[0]
+        self._bursting = _tally(self._bursting + (1 if burst else -1))
+        self._collapse = _tally(self._collapse + (1 if defective else -9))
+        return self._collapse < LASTING_TILES if defective else burst and self._bursting < LASTING_TILES
 
     def _values(self, verdict: Verdict) -> Sequence[float]:
         if not (colour := verdict.colour):
@@ -83,3 +85,7 @@ class Watch:
             if named.strength < 1 or not named.cause:
                 return
         self.drift = Drift(cause, named.sign.tell(named.shift, named.since))
+
+
+def _tally(tiles: int) -> int:
+    return min(max(tiles, 0), LASTING_TILES + BLOCK_TILES)

@@ -59,9 +59,14 @@ def test_a_shift_too_small_to_matter_is_let_be():
     assert after(tiles(2000), tiles(6000, brightness=-0.025)) is None
 
 
-def test_defects_are_no_drift_and_nor_are_those_that_escape_among_them():
-    rejects, escapes = tiles(3000, pits=1, score=0.9), tiles(3000, pits=1)
-    assert after(tiles(2000), *zip(rejects, escapes, strict=True)) is None
+def half_rejected(count):
+    pairs = zip(tiles(count // 2, pits=1, score=0.9), tiles(count // 2, pits=1), strict=True)
+    return [tile for pair in pairs for tile in pair]
+
+
+def test_escapes_amid_a_burst_of_defects_are_no_drift_unless_it_lasts():
+    assert after(tiles(2000), [*half_rejected(380), *tiles(400)] * 10) is None
+    assert after(tiles(2000), half_rejected(2000)).cause == "product"
 
 
 def test_two_odd_batches_close_together_are_no_drift():
