@@ -19,8 +19,8 @@ from training.study import Decision, HeldOut, Problem, Rung
 STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
 # What the selected features may add to a tile's time, unless the user names a budget.
-DEFAULT_MS_A_VALUE = 4e-6
-DEFAULT_MS_RANGE = (0.3, 3.5)
+DEFAULT_MS_A_VALUE = 5.12e-6
+DEFAULT_MS_RANGE = (0.384, 4.48)
 
 
 @dataclass(frozen=True)

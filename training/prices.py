@@ -62,4 +62,5 @@ def price_features(features: Sequence[str], tile_shape: tuple[int, ...]) -> Pric
         [(rows[step], column) for column, name in enumerate(features) for step in steps_for([name])]
     )
     needs = sparse.csc_array((np.ones(len(links)), links.T), (len(STEPS), len(features)))
-    return Prices(np.array([price_ms(*work_of(name, values)) for name in STEPS]), needs)
+    alone = np.array([price_ms(*work_of(name, values)) for name in STEPS])
+    return Prices(alone * _table()["in_a_plan"][0], needs)
