@@ -13,6 +13,7 @@ from training.prices import overhead_ms, price_features
 from training.references import fit_reference
 from training.selector import Prices
 
+FACE_PARTS = 5
 COLUMN_CHARGE = 0.5
 """Each feature also pays this share of an average one's price: a free column would be taken for its noise."""
 
@@ -39,12 +40,24 @@ class Candidates:
             return fit_reference(cells[good])
         return fit_reference(np.where(self.turned[:, None], cells[:, ::-1], cells)[good], self.faces[good])
 
+    def _compared(self, name: str, cells: np.ndarray, good: np.ndarray) -> np.ndarray:
+        values = STEPS[name].kernel(cells, self._usual(cells, good))
+        if self.faces is not None:
+            # A face is learnt from so few tiles that each would fit it far better than a new one does.
+            # So each is compared with what the others teach.
+            order = np.flatnonzero(good)[np.argsort(self.faces[good], kind="stable")]
+            for rows in (order[part::FACE_PARTS] for part in range(FACE_PARTS)):
+                others = good.copy()
+                others[rows] = False
+                values[rows] = STEPS[name].kernel(cells[rows], self._usual(cells, others))
+        return values
+
     def table(self, good: np.ndarray) -> np.ndarray:
         """Every column for every row. Only the rows marked `good` are learnt from."""
         if self.cells is None:
             return self.plain
         compared = zip(self.names[self.plain.shape[1] :], self.cells.transpose(1, 0, 2), strict=True)
-        learnt = [STEPS[name].kernel(cells, self._usual(cells, good)) for name, cells in compared]
+        learnt = [self._compared(name, cells, good) for name, cells in compared]
         return np.column_stack([self.plain, *learnt])
 
     def floors(self, table: np.ndarray, good: np.ndarray) -> np.ndarray:
