@@ -3,13 +3,13 @@
 python -m benchmarks.scale [tiles] [pictures] [table]
 """
 
-import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, sleep
 
 import cv2
 import numpy as np
@@ -27,10 +27,14 @@ def timed(*words: object) -> str:
     process = subprocess.Popen(
         [sys.executable, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # Read while it lives: the figure that `wait` gives would include this process's own memory.
+    peak_kb, status = 0, Path(f"/proc/{process.pid}/status")
+    while process.poll() is None:
+        peak_kb = max([peak_kb, *map(int, re.findall(r"VmHWM:\s*(\d+)", status.read_text()))])
+        sleep(0.02)
+    if process.returncode:
         raise SystemExit(f"Failed: {' '.join(map(str, words))}")
-    return f"{perf_counter() - start:.1f} s, {usage.ru_maxrss // 1024} MB"
+    return f"{perf_counter() - start:.1f} s, {peak_kb // 1024} MB"
 
 
 def compare(title: str, make: Callable[[Path, int], Path]) -> Iterator[Row]:

@@ -1,13 +1,13 @@
 """Reads CSV files as people and spreadsheets save them."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -21,6 +21,8 @@ SEPARATORS = ",;\t|"
 TITLE_ROWS = 20
 """The header is looked for this far down."""
 
+_JOINT = "\ud800"
+"""No UTF-8 text can hold this."""
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -33,16 +35,20 @@ def spelling_key(name: str) -> str:
 class Table:
     path: Path
     header: list[str]
-    rows: list[list[str]]
+    rows: list[str]
+    """Each row's cells in one string, which takes a quarter of the memory of a list."""
     lines: list[int]
     """Each row's line in the file."""
+
+    def _cells(self) -> Iterator[list[str]]:
+        return (row.split(_JOINT) for row in self.rows)
 
     def has(self, column: str) -> bool:
         return spelling_key(column) in map(spelling_key, self.header)
 
     def texts(self, column: str, *, required: bool = True) -> list[str]:
         (index,) = self._indices([column])
-        cells = [row[index].strip() for row in self.rows]
+        cells = [row[index].strip() for row in self._cells()]
         if required and "" in cells:
             raise self.error(cells.index(""), f"{column} is empty. Fill it in or remove the row")
         return cells
@@ -53,7 +59,7 @@ class Table:
         values = np.empty((len(self.rows), len(indices)), np.float32)
         commas = self._has_decimal_commas(indices)
         with np.errstate(over="ignore"):
-            for number, row in enumerate(self.rows):
+            for number, row in enumerate(self._cells()):
                 cells = [row[index] for index in indices]
                 try:
                     values[number] = (
@@ -65,7 +71,7 @@ class Table:
             number, place = np.argwhere(~np.isfinite(values))[0]
             raise self.error(
                 number,
-                f"{columns[place]} is {self.rows[number][indices[place]]!r}. Write a plain number, with a decimal "
+                f"{columns[place]} is {self.rows[number].split(_JOINT)[indices[place]]!r}. Write a plain number, with a decimal "
                 f"{'comma' if commas else 'point'} and no unit or thousands mark, or remove the row or the column",
             )
         return values
@@ -73,7 +79,7 @@ class Table:
     def is_notes(self, column: str) -> bool:
         """Whether no cell of it has a digit."""
         (index,) = self._indices([column])
-        return not any(character.isdigit() for row in self.rows for character in row[index])
+        return not any(character.isdigit() for row in self._cells() for character in row[index])
 
     def error(self, row: int, message: str) -> TilegateError:
         return TilegateError(f"{self.path}, line {self.lines[row]}: {message}.")
@@ -84,7 +90,7 @@ class Table:
 
     def _has_decimal_commas(self, indices: list[int]) -> bool:
         doubtful = None
-        for number, row in enumerate(self.rows):
+        for number, row in enumerate(self._cells()):
             for cell in (row[index].strip() for index in indices):
                 if mark := _COULD_BE_THOUSANDS.fullmatch(cell):
                     doubtful = doubtful or ((number, cell) if mark[1] == "," else None)
@@ -116,21 +122,8 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     if path.stat().st_size > MAX_BYTES:
         raise TilegateError(f"{path} is past the limit of {MAX_BYTES // 2**20} MB for a table. Split it.")
     try:
-        text = path.read_bytes().decode("utf-8-sig")
-        header, records = _find_header(path, text, required)
-        table = Table(path, header, [], [])
-        keys = [spelling_key(name) for name in header]
-        for line, row in records:
-            if spelling_key(row[0]) == keys[0] and [spelling_key(cell) for cell in row] == keys:
-                continue  # Two exports were joined, each with its header.
-            table.rows.append(row + [""] * (len(header) - len(row)))
-            table.lines.append(line)
-            if any(cell.strip() for cell in row[len(header) :]):
-                raise table.error(
-                    -1, "there are more cells than columns. Put a cell that holds the separator in quotes"
-                )
-            if len(table.rows) > MAX_ROWS:
-                raise TilegateError(f"{path} is past the limit of {MAX_ROWS:,} rows. Split it.")
+        with path.open(encoding="utf-8-sig", newline="") as text:
+            table = _read(path, text, required)
     except UnicodeDecodeError as error:
         raise TilegateError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except csv.Error as error:
@@ -142,15 +135,34 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     return table
 
 
+def _read(path: Path, text: TextIO, required: Sequence[str]) -> Table:
+    header, records = _find_header(path, text, required)
+    table = Table(path, header, [], [])
+    keys = [spelling_key(name) for name in header]
+    for line, row in records:
+        if spelling_key(row[0]) == keys[0] and [spelling_key(cell) for cell in row] == keys:
+            continue  # Two exports were joined, each with its header.
+        table.rows.append(_JOINT.join(row) + _JOINT * (len(header) - len(row)))
+        table.lines.append(line)
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise table.error(
+                -1, "there are more cells than columns. Put a cell that holds the separator in quotes"
+            )
+        if len(table.rows) > MAX_ROWS:
+            raise TilegateError(f"{path} is past the limit of {MAX_ROWS:,} rows. Split it.")
+    return table
+
+
 Records = Iterator[tuple[int, list[str]]]
 
 
-def _records(text: str, separator: str) -> Records:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _records(text: TextIO, separator: str) -> Records:
+    text.seek(0)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, row) for row in reader if any(cell.strip() for cell in row))
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[list[str], Records]:
+def _find_header(path: Path, text: TextIO, required: Sequence[str]) -> tuple[list[str], Records]:
     fewest_missing = list(required)
     for separator in SEPARATORS:
         records = _records(text, separator)
