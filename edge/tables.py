@@ -69,9 +69,10 @@ class Table:
                     values[number] = [_number_or_nan(cell, commas) for cell in cells]
         if not np.isfinite(values).all():
             number, place = np.argwhere(~np.isfinite(values))[0]
+            cell = self.rows[number].split(_JOINT)[indices[place]]
             raise self.error(
                 number,
-                f"{columns[place]} is {self.rows[number].split(_JOINT)[indices[place]]!r}. Write a plain number, with a decimal "
+                f"{columns[place]} is {cell!r}. Write a plain number, with a decimal "
                 f"{'comma' if commas else 'point'} and no unit or thousands mark, or remove the row or the column",
             )
         return values

@@ -48,8 +48,8 @@ def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset 
 
     normalisation = fit_normalisation(rung.normalisation, table[:, :inputs], floors)
     normalised = Normaliser(normalisation)(table[:, :inputs])
-    # Each class weighs what it did in the study, so that scores stay on the scale of the threshold.
-    totals = np.bincount(problem.labels, class_weights(problem.labels))
+    # Each class weighs what it did in a fold's training part, so that scores stay on the scale of the threshold.
+    totals = np.bincount(problem.labels, class_weights(problem.labels)) * (1 - 1 / len(problem.folds))
     weights = (totals / np.bincount(labels))[labels]
     network = fit_network(normalised, labels, len(classes), decision.choice.decay, problem.seed, weights)
     passing, all_tiles = fit_envelopes(table, bad, pictures)

@@ -16,6 +16,8 @@ Direction = tuple[int, int]
 PAD = 6
 SMALLEST_SIDE = 16
 THUMBNAIL_SIDE = 64
+# Plain INTER_LINEAR rounds differently on ARM, which moves scores between workstation and Pi.
+_LINEAR = cv2.INTER_LINEAR_EXACT
 
 
 def grey(tile: np.ndarray) -> np.ndarray:
@@ -34,12 +36,12 @@ def halve(picture: np.ndarray) -> np.ndarray:
 def thumbnail(picture: np.ndarray) -> np.ndarray:
     while min(picture.shape[:2]) >= 2 * THUMBNAIL_SIDE:
         picture = halve(picture)
-    return cv2.resize(picture, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(picture, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=_LINEAR)
 
 
 def sample(tile: np.ndarray) -> np.ndarray:
     """A thumbnail from 16 pixels of each block: enough for colour, at a price that does not grow."""
-    return halve(cv2.resize(tile, (2 * THUMBNAIL_SIDE, 2 * THUMBNAIL_SIDE), interpolation=cv2.INTER_LINEAR))
+    return halve(cv2.resize(tile, (2 * THUMBNAIL_SIDE, 2 * THUMBNAIL_SIDE), interpolation=_LINEAR))
 
 
 def level(picture: np.ndarray) -> float:
