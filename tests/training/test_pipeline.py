@@ -139,9 +139,7 @@ def test_clean_data_draws_no_caution(trained):
 
 
 @pytest.mark.parametrize("faces", [0, 3])
-def test_good_tiles_alone_give_a_model_that_finds_defects(tmp_path, monkeypatch, faces):
-    monkeypatch.setattr(pose, "SYNTHETIC_ROWS", (100, 100))
-    monkeypatch.setattr(study, "TRADE_OFFS", study.TRADE_OFFS[3:6])
+def test_good_tiles_alone_give_a_model_that_finds_defects(tmp_path, faces):
     write_tiles(tmp_path / "learn", {"good": 45}, seed=1, faces=faces)
     write_tiles(tmp_path / "test", {"good": 60, "crack": 10, "stain": 10, "chip": 10}, seed=2, faces=faces)
     inspector = Inspector(train(read_dataset(tmp_path / "learn")).bundle)
