@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.peer import SHARED, Cnn, fixed_folds, use_one_core
 from edge import Inspector, Verdict
+from edge.files.pictures import read_picture
 from edge.model.bundle import Bundle
-from edge.pictures import read_picture
 from edge.sim.tiles import draw_tile, on_belt
 from training import metrics
 from training.dataset import read_dataset

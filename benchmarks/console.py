@@ -21,12 +21,12 @@ from msgspec.structs import replace
 from benchmarks.journal import RUN, seconds
 from benchmarks.line import TILE, frames, line, measure, spread, trained_model
 from edge import Inspector
+from edge.config.journal import DATABASE, PICTURES, JournalSettings
 from edge.journal.reader import Tile
-from edge.journal.records import EventRecord, ModelRecord, TileRecord
-from edge.journal.settings import DATABASE, PICTURES, JournalSettings
 from edge.journal.store import Store
-from edge.line.belt import S
 from edge.sim.tiles import DEFECTS, draw_tile
+from edge.terms.records import EventRecord, ModelRecord, TileRecord
+from edge.terms.units import S
 from tests.edge.console.lines import chromium, console_of, fetch, free_port, wait_for_console
 from tests.edge.daemon.running import EYE
 
@@ -44,7 +44,7 @@ def fill(folder: Path, model: Path, tiles: int, rate: float) -> None:
     for kind in ("good", "crack", "stain"):
         pixels = draw_tile(kind, np.random.default_rng(0), TILE)
         cv2.imwrite(str(folder / PICTURES / f"{kind}-tile.png"), pixels)
-        verdicts[kind] = inspector.judge(pixels)
+        verdicts[kind] = inspector.model.judge(pixels)
     start_ms, block_ms = round((time.time() - tiles / rate) * 1000), round(BLOCK / rate * 1000)
     features = inspector.manifest.features
     entries = [(start_ms, ModelRecord(at_ns=0, model=inspector.model_id, path=str(model), features=features))]

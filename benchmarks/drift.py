@@ -21,13 +21,12 @@ import numpy as np
 
 from benchmarks.peer import SHARED, fixed_folds
 from edge import Inspector, Verdict
-from edge.drift.cells import with_cells
-from edge.drift.signs import signs_of
-from edge.drift.watch import Watch
+from edge.files.pictures import read_picture
+from edge.line.drift import DriftWatch
 from edge.model.bundle import Bundle
-from edge.pictures import read_picture
+from edge.model.signs import signs_of
 from edge.sim.wear import WEARS, Wear
-from edge.vision.locate import locate
+from edge.station.station import Station
 
 PASSING = {"magnetic-tile": ["good"], "marble-grades": ["A"]}
 DAY_TILES = 259_200
@@ -60,7 +59,7 @@ def read_photos(name: str) -> list[Photo]:
 
 
 def judge(inspector: Inspector, pictures: Iterable[np.ndarray]) -> list[Verdict]:
-    return [with_cells(inspector.judge_located(tile), tile.tile) for tile in map(locate, pictures)]
+    return list(map(Station(inspector.model, watched=True).inspect, pictures))
 
 
 def belt(photos: Sequence[Photo], rng: Random) -> Iterator[int]:
@@ -81,7 +80,7 @@ def belt(photos: Sequence[Photo], rng: Random) -> Iterator[int]:
 
 def alarms(inspector: Inspector, verdicts: Iterable[Verdict]) -> Iterator[tuple[int, str]]:
     """The number of the tile that raised each, and its cause."""
-    watch = Watch(signs_of(inspector.manifest, inspector.describe))
+    watch = DriftWatch(signs_of(inspector.manifest, inspector.model.describe))
     for number, verdict in enumerate(verdicts):
         before = watch.drift
         watch.add(verdict)

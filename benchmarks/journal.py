@@ -18,17 +18,17 @@ import cv2
 import numpy as np
 import psutil
 
+from edge.config.journal import DATABASE, MB, JournalSettings
 from edge.journal.export import export_tiles
 from edge.journal.keeper import PictureKeeper
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.recorder import Recorder
-from edge.journal.records import Entry, ModelRecord, Run, TileRecord
 from edge.journal.schema import OUTCOME
-from edge.journal.settings import DATABASE, MB, JournalSettings
 from edge.journal.store import Store
 from edge.journal.summary import summarise
-from edge.model.verdict import Verdict
 from edge.sim.tiles import DEFECTS, draw_tile
+from edge.terms.records import Entry, ModelRecord, Run, TileRecord
+from edge.terms.verdict import Verdict
 
 START_MS = 1_800_000_000_000
 SHIFT_MS = 8 * 3_600_000

@@ -18,8 +18,8 @@ import psutil
 
 from edge import Inspector
 from edge.daemon.control import Acknowledge, ask
-from edge.line.belt import S
 from edge.sim.tiles import draw_tile, on_belt, write_tiles
+from edge.terms.units import S
 from tests.edge.daemon.running import EYE, Running, wait_for, write_line
 
 FRAME = (1456, 1088)

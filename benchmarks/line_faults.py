@@ -9,13 +9,13 @@ from random import Random
 from msgspec.structs import replace
 
 from edge.config import Config
-from edge.line.settings import GateSettings
-from edge.model.verdict import Verdict
+from edge.config.line import GateSettings
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS, RATE
-from edge.sim.plant import Plant
+from edge.sim.line import VirtualLine
 from edge.sim.referee import Summary
 from edge.sim.simulation import STANDARD_LINE
+from edge.terms.verdict import Verdict
 
 SLICE_TILES = 25_000
 VERDICTS = {
@@ -60,9 +60,9 @@ def run_slice(config: Config, tiles: int, seed: int, faults=FAULTS, rate: float 
     def judge(tile: BeltTile) -> Verdict:
         return drawn[tile.number]
 
-    plant = Plant(config, judge, tiles, faults=faults, fault_rate=rate, seed=seed)
-    plant.run()
-    return plant.summary
+    line = VirtualLine(config, judge, tiles, faults=faults, fault_rate=rate, seed=seed)
+    line.run()
+    return line.summary
 
 
 def main() -> int:

@@ -49,7 +49,7 @@ def prints() -> Iterator[Row]:
             write_tiles(Path(folder, "learn"), counts, seed=1, faces=4)
             write_tiles(Path(folder, "test"), {"good": 200, **dict.fromkeys(DEFECTS, 30)}, seed=2, faces=4)
             inspector = Inspector(train(read_dataset(Path(folder, "learn"))).bundle)
-            result = evaluate(inspector, read_dataset(Path(folder, "test")))
+            result = evaluate(inspector.model, read_dataset(Path(folder, "test")))
         yield f"Synthetic tiles with four veined faces, from {name}", "", summary(result)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.accuracy import Row, run_parts
 from benchmarks.peer import SHARED
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
 from edge.sim.tiles import draw_tile
 
 PYTHON = "import sys; from edge import Inspector; Inspector(sys.argv[1]).inspect(sys.argv[2])"

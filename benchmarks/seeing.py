@@ -12,13 +12,13 @@ import numpy as np
 
 from edge.calibrate.fits import fit_flat
 from edge.camera.frame import Frame
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
 from edge.sim.tiles import draw_tile, on_belt
+from edge.station.finder import Finder
+from edge.station.optics import Optics
+from edge.station.stitch import Stitcher
 from edge.vision.calibration import Calibration, Lens
-from edge.vision.finder import Finder
 from edge.vision.locate import locate
-from edge.vision.optics import Optics
-from edge.vision.stitch import Stitcher
 
 FRAME = (1456, 1088)
 TILE = (900, 900)
@@ -86,7 +86,7 @@ def calibrations() -> dict[str, Calibration]:
 
 def stitching_share(belt: np.ndarray, calibration: Calibration) -> float:
     """The share of a core that stitching, the glance at each strip and locating each tile take."""
-    settings = CameraSettings(mode="line-scan", travel="up")
+    settings = CameraSettings(mode_name="line-scan", travel="up")
     optics = Optics(settings, calibration=calibration)
     stitcher = Stitcher(optics, 2 * PITCH_PX)
     loop = np.concatenate([belt[-48:], belt, belt[:49]])
@@ -109,7 +109,7 @@ def time_modes(rng: np.random.Generator) -> None:
     frame, belt = (on_belt(tile, size, rng, turn_deg=0.5) for size in (FRAME, (FRAME[0], PITCH_PX)))
     print(f"\n{'grey':21}{'area: ms a tile':>18}{'free-running: ms a frame':>27}{'line scan: of a core':>23}")
     for name, calibration in calibrations().items():
-        optics = Optics(CameraSettings(mode="free-running"), calibration=calibration)
+        optics = Optics(CameraSettings(mode_name="free-running"), calibration=calibration)
         area, free = median_ms(optics.see, frame), median_ms(Finder(optics).add, Frame(frame, 0, 0), 0)
         print(f"{name:21}{area:18.2f}{free:27.2f}{stitching_share(belt, calibration):23.1%}")
 

@@ -13,10 +13,10 @@ import numpy as np
 from benchmarks.drift import read_photos
 from benchmarks.peer import use_one_core
 from edge import Verdict
-from edge.drift.cells import with_cells
-from edge.shade.colour import RIM, SRGB_TO_XYZ, Colorimeter, difference, linear_table, to_lab
-from edge.shade.lots import Shades
-from edge.shade.sorting import with_lot
+from edge.model.colour import RIM, SRGB_TO_XYZ, Colorimeter, difference, linear_table, to_lab
+from edge.model.shades import with_lot
+from edge.station.cells import with_cells
+from edge.terms.lots import Shades
 
 GOOD = Verdict("good", 0.1, reject=False, features=(0.0,) * 30)
 COLOUR_OF = Colorimeter()

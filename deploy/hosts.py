@@ -8,7 +8,7 @@ from typing import Any
 
 from deploy.remote import Host, add_ssh_arguments
 from edge.config import DEFAULT_PATH, Config, add_config_argument, load_config
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 Report = dict[str, Any]
 NICENESS = 10

@@ -13,12 +13,12 @@ import msgspec
 
 from deploy.remote import Host, add_ssh_arguments
 from edge.camera.record import FILE_NAME as CAMERA_FILE
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
+from edge.files.writing import write_atomically
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.reviewed import LISTING, Listing, Reviewed, write_reviewed
-from edge.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
-from edge.vision.collector import for_training
+from edge.station.collector import for_training
+from edge.terms.errors import TilegateError
 
 GREETING_BYTES = 100_000
 _PICTURE = re.compile(r"\w[\w-]{,100}\.png", re.ASCII)

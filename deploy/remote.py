@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from deploy.places import PROGRAM
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 # ssh would take a leading dash for an option, and may hand a name to a shell through ProxyCommand.
 _NAME = re.compile(r"\w[\w.@:%/+\[\]-]*|::[\w:.]+")

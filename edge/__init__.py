@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 if TYPE_CHECKING:
-    from edge.model.inspector import Inspector
-    from edge.model.verdict import Verdict
+    from edge.station.inspector import Inspector
+    from edge.terms.verdict import Verdict
 
 __all__ = ["Inspector", "TilegateError", "Verdict"]
 
-_HOMES = {"Inspector": "edge.model.inspector", "Verdict": "edge.model.verdict"}
+_HOMES = {"Inspector": "edge.station.inspector", "Verdict": "edge.terms.verdict"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ import os
 import sys
 from importlib import import_module
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 # Each module has `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {

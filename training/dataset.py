@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from edge import tables
-from edge.errors import TilegateError
-from edge.pictures import find_pictures
-from edge.tables import spelling_key
+from edge.files import tables
+from edge.files.pictures import find_pictures
+from edge.files.tables import spelling_key
+from edge.terms.errors import TilegateError
 
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
 MAX_CLASSES = 50

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def check_destination(path: Path, *inputs: Path) -> None:

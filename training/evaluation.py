@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.errors import TilegateError
-from edge.model.inspector import Inspector
+from edge.files.tables import spelling_key
 from edge.model.manifest import Estimate
+from edge.model.model import Model
 from edge.progress import progress
-from edge.tables import spelling_key
+from edge.station.station import Station
+from edge.terms.errors import TilegateError
 from training import extract, repeats, study
 from training.dataset import Dataset
 from training.pipeline import STUDY_ROWS, Trained
@@ -45,9 +46,9 @@ def of_training(trained: Trained) -> Evaluation:
     )
 
 
-def evaluate(inspector: Inspector, dataset: Dataset) -> Evaluation:
+def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     """A class that the model does not know should be rejected."""
-    manifest = inspector.manifest
+    manifest = model.manifest
     if (dataset.table is None) != (manifest.kind == "pictures"):
         raise TilegateError(
             f"The model was trained on {manifest.kind}, and {dataset.source} is not that. Give it the same kind."
@@ -56,14 +57,14 @@ def evaluate(inspector: Inspector, dataset: Dataset) -> Evaluation:
     labels = [known.get(spelling_key(label), label) for label in dataset.labels]
     bad = ~np.isin(labels, manifest.pass_classes)
     if dataset.table is not None:
-        verdicts = [inspector.decide(row) for row in progress(dataset.table, "Judging")]
+        verdicts = [model.decide(row) for row in progress(dataset.table, "Judging")]
         groups = repeats.join_groups(dataset.groups or [row.tobytes() for row in dataset.table])
     else:
         verdicts = []
         prints: list[repeats.Fingerprint] = []
         for source in progress(dataset.sources, "Judging"):
             picture, tile, _ = extract.read_tile(*source)
-            verdicts.append(inspector.judge(tile) if source.mark_seed else inspector.inspect(picture))
+            verdicts.append(model.judge(tile) if source.mark_seed else Station(model).inspect(picture))
             if not dataset.groups and len(prints) < 2 * STUDY_ROWS:
                 prints.append(repeats.fingerprint(tile))
         # Repeats are sought among the first few thousand, since the search grows with their square.

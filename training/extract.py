@@ -13,9 +13,9 @@ from joblib import Parallel, cpu_count, delayed
 from edge.features import kernels
 from edge.features.catalogue import FEATURES, REFERENCES
 from edge.features.plan import Plan
-from edge.pictures import read_picture
+from edge.files.pictures import read_picture
 from edge.progress import progress
-from edge.vision.locate import locate
+from edge.station.optics import FileOptics
 from training.dataset import Dataset, Source
 from training.marks import mark
 from training.repeats import Fingerprint, fingerprint
@@ -28,6 +28,7 @@ PLAIN_FEATURES = tuple(name for name in FEATURES if name not in REFERENCES)
 """Those that need nothing learnt from other tiles."""
 
 T = TypeVar("T")
+_OPTICS = FileOptics()
 
 
 class Reading(NamedTuple):
@@ -52,9 +53,9 @@ class Survey(NamedTuple):
 
 def read_tile(file: str, mark_seed: int = 0) -> Reading:
     picture = read_picture(Path(file))
-    located = locate(picture)
-    if located.problem or min(located.tile.shape[:2]) < kernels.SMALLEST_SIDE:
-        return Reading(picture, located.tile, located.problem or "the picture is too small")
+    located = _OPTICS.see(picture)
+    if located.problem:
+        return Reading(picture, located.tile, located.problem)
     return Reading(picture, mark(located.tile, mark_seed) if mark_seed else located.tile, "")
 
 

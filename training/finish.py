@@ -7,12 +7,12 @@ import cv2
 import msgspec
 import numpy as np
 
-from edge.errors import TilegateError
 from edge.features.catalogue import FEATURES
 from edge.model.bundle import Bundle
-from edge.model.inspector import Inspector
 from edge.model.manifest import Estimate, Golden, Manifest, Range
+from edge.model.model import Model
 from edge.model.normalise import Normaliser
+from edge.terms.errors import TilegateError
 from training import extract, metrics
 from training.dataset import Dataset
 from training.familiar import fit_envelopes
@@ -77,12 +77,12 @@ def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset 
         cautions=tuple(posed.cautions),
     )
     bundle = Bundle(manifest, quantize(network, normalised))
-    inspector = Inspector(bundle)
+    model = Model(bundle)
     checked = dataset.sample(INT8_ROWS, problem.seed)
-    scores = np.array([inspector.decide(row).score for row in table[checked]])
+    scores = np.array([model.decide(row).score for row in table[checked]])
     check_int8(bad[checked], problem.scores(network.chances(normalised[checked])), scores)
     golden = checked[np.argsort(scores, kind="stable")[[0, len(scores) // 2, -1]]]
-    return _with_golden(bundle, inspector, dataset.take(golden), table[golden])
+    return _with_golden(bundle, model, dataset.take(golden), table[golden])
 
 
 def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarray) -> None:
@@ -98,15 +98,15 @@ def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarra
         )
 
 
-def _with_golden(bundle: Bundle, inspector: Inspector, chosen: Dataset, rows: np.ndarray) -> Bundle:
+def _with_golden(bundle: Bundle, model: Model, chosen: Dataset, rows: np.ndarray) -> Bundle:
     if chosen.table is None:
         # A corner of a large tile checks the same code, and keeps loading quick.
         tiles = [extract.read_tile(*source).tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources]
-        verdicts = [inspector.judge(tile) for tile in tiles]
+        verdicts = [model.judge(tile) for tile in tiles]
         bundle = replace(
             bundle, golden_pictures=tuple(cv2.imencode(".png", tile)[1].tobytes() for tile in tiles)
         )
     else:
-        verdicts = [inspector.decide(row) for row in rows]
+        verdicts = [model.decide(row) for row in rows]
     golden = tuple(Golden(verdict.features, verdict.score) for verdict in verdicts)
     return replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, golden=golden))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from edge.errors import TilegateError
+from edge.files.tables import spelling_key
 from edge.model.bundle import Bundle
-from edge.tables import spelling_key
+from edge.terms.errors import TilegateError
 from training import study
 from training.candidates import Candidates
 from training.dataset import Dataset, find_pass_classes

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 from training import cautions, extract, repeats
 from training.candidates import Candidates, from_surveys
 from training.dataset import Dataset

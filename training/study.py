@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from edge.errors import TilegateError
 from edge.model.manifest import Estimate, Normalisation
 from edge.model.normalise import Normaliser
 from edge.progress import progress
+from edge.terms.errors import TilegateError
 from training import metrics, normalise
 from training.candidates import Candidates
 from training.familiar import choose_margin, fit_envelopes

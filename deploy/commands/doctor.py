@@ -12,7 +12,7 @@ import msgspec
 from deploy.doctor.findings import Finding
 from deploy.install.machine import Machine
 from edge.config import add_config_argument, load_config
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 MOST_ROUNDS = 1000
 

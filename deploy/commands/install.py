@@ -9,7 +9,7 @@ from deploy.install.machine import Machine
 from deploy.install.plan import add_plan_arguments, carry_out
 from deploy.install.send import run_kit
 from deploy.remote import add_ssh_arguments
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

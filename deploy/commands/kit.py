@@ -6,8 +6,8 @@ from pathlib import Path
 
 from deploy.install.download import SYSTEMS, download_wheels
 from deploy.install.kit import pack_kit
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,22 +5,22 @@ from contextlib import closing
 
 from deploy.doctor.findings import Finding, fail, ok, warn
 from deploy.install.machine import Machine
-from edge.camera.opener import open_camera
-from edge.camera.settings import CameraSettings
-from edge.line.status import Status
+from edge.config.camera import CameraSettings
+from edge.station.opener import open_camera
+from edge.terms.status import Status
 
 TRIGGER_MODE = "/sys/module/imx296/parameters/trigger_mode"
 WATCH_S = 1.0
 
 
 def check_trigger(machine: Machine, camera: CameraSettings) -> Finding:
-    wanted = camera.mode == "external-trigger"
+    wanted = camera.mode.triggered
     setting = machine.read(TRIGGER_MODE).strip()
     if wanted and not setting:
         remedy = "Attach a Global Shutter camera, or choose another mode in [camera]."
         return fail("trigger", "external-trigger needs the Global Shutter camera's driver.", remedy)
     on = setting not in ("", "0")
-    found = f"The external trigger is {'on' if on else 'off'}, and the mode is {camera.mode}."
+    found = f"The external trigger is {'on' if on else 'off'}, and the mode is {camera.mode.name}."
     if on != wanted:
         remedy = f"The service sets it as it starts. By hand: echo {int(wanted)} | sudo tee {TRIGGER_MODE}"
         return fail("trigger", found, remedy)
@@ -39,7 +39,7 @@ def check_camera(camera: CameraSettings, running: Status | None) -> Finding:
     with closing(open_camera(camera, belt_px_per_s=1000)) as source:
         if camera.folder:
             return ok("camera", f"The pictures in {camera.folder} stand in for it.")
-        if camera.mode == "external-trigger":
+        if camera.mode.triggered:
             return ok(
                 "camera", "It opens. Frames come only with a trigger: `doctor --challenge` proves them."
             )

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 
 from deploy.doctor.findings import Finding, fail, ok, warn
+from edge.commands.run import run_line
 from edge.config import Config
 from edge.daemon.control import GetStatus, NoDaemon, ask
-from edge.daemon.daemon import run_daemon
-from edge.errors import TilegateError
 from edge.journal.reader import Stretch, Tile, read_journal
+from edge.terms.errors import TilegateError
 
 WIDE_SPREAD = 0.2
 """From a tile's lowest score to its highest."""
@@ -26,7 +26,7 @@ def collect_tiles(config: Config, known: int, rounds: int) -> list[Tile]:
     except NoDaemon:
         if not config.mock:
             raise
-        run_daemon(config, tiles=count)
+        run_line(config, tiles=count)
     else:
         print(f"Send the {known} tiles and no others, in the same order, {rounds} times.", file=sys.stderr)
     tiles: list[Tile] = []

@@ -10,8 +10,8 @@ from deploy.install.machine import Machine
 from edge.config import Config, load_config
 from edge.daemon.control import GetStatus, ask
 from edge.daemon.recipes import Recipes
-from edge.errors import TilegateError
-from edge.line.status import Status
+from edge.terms.errors import TilegateError
+from edge.terms.status import Status
 
 
 def examine(machine: Machine, config_path: Path, model: Path | None = None) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from deploy.doctor.findings import Finding, fail, ok, skip, warn
 from deploy.install.machine import Machine
 from deploy.places import SERVICE, UNIT
 from edge.config import Config
-from edge.journal.settings import MB
+from edge.config.journal import MB
 
 RELEASES = ("bookworm", "trixie")
 LEAST_FREE_MB = 200

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from deploy.doctor.findings import Finding, ok, skip, warn
-from edge.model.inspector import Inspector
+from edge.model.model import Model
 
 DIAMETERS_PX = (1, 1.5, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)
 PLACES = tuple(product((0.21, 0.52, 0.78), repeat=2))
@@ -17,18 +17,18 @@ _FINER = 4
 
 
 def check_smallest_defect(
-    inspector: Inspector, golden: list[np.ndarray], mm_per_px: float | None, blur_px: float, sideways: bool
+    model: Model, golden: list[np.ndarray], mm_per_px: float | None, blur_px: float, sideways: bool
 ) -> Finding:
-    passing = [tile for tile in golden if not inspector.judge(tile).reject]
+    passing = [tile for tile in golden if not model.judge(tile).reject]
     if not passing:
         return skip("smallest defect", "The model passes none of its golden tiles, so there is none to mark.")
     # The most doubtful of them would be tipped over by a mark that the model hardly sees.
-    tile = min(passing, key=lambda tile: inspector.judge(tile).score)
+    tile = min(passing, key=lambda tile: model.judge(tile).score)
     smear = (blur_px, 0.0) if sideways else (0.0, blur_px)
     figures, words = {}, []
     for name, depth in (("dark", DARK), ("faint", FAINT)):
         spot = f"{name} spot ({depth:.0%} darker)"
-        if (size_px := smallest_spot_px(inspector, tile, depth, smear)) is None:
+        if (size_px := smallest_spot_px(model, tile, depth, smear)) is None:
             words.append(f"no {spot}")
             continue
         figures[f"{name}_px"] = size_px
@@ -44,7 +44,7 @@ def check_smallest_defect(
 
 
 def smallest_spot_px(
-    inspector: Inspector, tile: np.ndarray, depth: float, smear_px: tuple[float, float]
+    model: Model, tile: np.ndarray, depth: float, smear_px: tuple[float, float]
 ) -> float | None:
     """The least diameter that is rejected in nearly every place, as is the next one up."""
     smaller = None
@@ -52,7 +52,7 @@ def smallest_spot_px(
         if diameter > min(tile.shape[:2]) / 3:
             break
         shade = 1 - depth * _spot(diameter, smear_px)
-        if sum(inspector.judge(_plant(tile, shade, place)).reject for place in PLACES) < LEAST_CAUGHT:
+        if sum(model.judge(_plant(tile, shade, place)).reject for place in PLACES) < LEAST_CAUGHT:
             smaller = None
         elif smaller:
             break

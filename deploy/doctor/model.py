@@ -9,27 +9,26 @@ from deploy.doctor.findings import Finding, ok, warn
 from deploy.doctor.marks import check_smallest_defect
 from deploy.doctor.pace import blur_mm, check_blur, check_first_gate, check_rate, time_inspection
 from edge.config import Config
-from edge.daemon.fit import load_for_line
-from edge.errors import TilegateError
-from edge.model.bundle import read_bundle
-from edge.pictures import decode_picture, find_pictures, read_picture
-from edge.vision.optics import Optics
+from edge.files.pictures import decode_picture, find_pictures, read_picture
+from edge.station.fit import line_station
+from edge.station.optics import Optics
+from edge.terms.errors import TilegateError
 
 MOST_SMEAR_PX = 50
 
 
 def check_model(config: Config, path: Path) -> Iterator[Finding]:
-    optics = Optics(config.camera, config.size)
-    inspector = load_for_line(config, path, optics)
-    golden = [decode_picture(png, f"A golden tile of {path}") for png in read_bundle(path).golden_pictures]
+    station = line_station(config, path)
+    optics, model = station.optics, station.model
+    golden = [decode_picture(png, f"A golden tile of {path}") for png in model.bundle.golden_pictures]
     if not golden:
         raise TilegateError(f"{path} has no golden tiles. Train it again.")
-    features = len(inspector.manifest.features)
+    features = len(model.manifest.features)
     yield ok(
-        "model", f"{inspector.model_id}, of {features} features, gives its golden results and fits the line."
+        "model", f"{model.model_id}, of {features} features, gives its golden results and fits the line."
     )
 
-    timing = time_inspection(config, optics, inspector, golden[0])
+    timing = time_inspection(config, station, golden[0])
     yield check_rate(config, timing)
     yield check_first_gate(config, timing)
 
@@ -42,7 +41,7 @@ def check_model(config: Config, path: Path) -> Iterator[Finding]:
         found = f"Not known, and so neither is the motion blur in pixels; it is {blur_mm(config):.2f} mm."
         yield warn("scale", found, "Run `sudo tilegate calibrate scale`, or set mm_per_px in [camera].")
     blur_px = min(blur_mm(config) / mm_per_px, MOST_SMEAR_PX) if mm_per_px else 0.0
-    yield check_smallest_defect(inspector, golden, mm_per_px, blur_px, config.camera.sideways)
+    yield check_smallest_defect(model, golden, mm_per_px, blur_px, config.camera.sideways)
 
 
 def _scale_of_folder(config: Config, optics: Optics) -> float | None:

@@ -13,10 +13,12 @@ import numpy as np
 
 from deploy.doctor.findings import Finding, fail, ok, warn
 from edge.config import Config
-from edge.model.inspector import Inspector
-from edge.pictures import find_pictures, read_picture
+from edge.files.pictures import find_pictures, read_picture
 from edge.sim.tiles import on_belt
-from edge.vision.optics import Optics
+from edge.station.optics import Optics
+from edge.station.station import Station
+from edge.terms.verdict import Verdict
+from edge.vision.locate import Located
 
 RUNS = 40
 VIEW_FILLED = 0.8
@@ -33,15 +35,15 @@ class Timing(NamedTuple):
     of: str
 
 
-def time_inspection(config: Config, optics: Optics, inspector: Inspector, golden: np.ndarray) -> Timing:
+def time_inspection(config: Config, station: Station, golden: np.ndarray) -> Timing:
     """From a frame to its verdict, by the daemon's own steps and on one thread, as there."""
     cv2.setNumThreads(1)
     if paths := find_pictures(Path(config.camera.folder))[:8] if config.camera.gives_files else []:
-        works = [partial(_inspect_file, optics, inspector, read_picture(path)) for path in paths]
+        works = [partial(station.inspect, read_picture(path)) for path in paths]
         of = "the folder's pictures"
     else:
-        frame, tile = _draw_frame(config, optics, golden)
-        works = [partial(_inspect_frame, optics, inspector, frame, tile)]
+        frame, tile = _draw_frame(config, station.optics, golden)
+        works = [partial(_inspect_frame, station, frame, tile)]
         of = f"a tile of {tile.shape[1]}x{tile.shape[0]} px"
     times_ms = []
     for work in islice(cycle(works), RUNS + 1):
@@ -52,23 +54,17 @@ def time_inspection(config: Config, optics: Optics, inspector: Inspector, golden
     return Timing(statistics.median(warm), warm[int(0.95 * (RUNS - 1))], of)
 
 
-def _inspect_file(optics: Optics, inspector: Inspector, picture: np.ndarray) -> None:
-    inspector.judge_located(optics.see(picture))
-
-
-def _inspect_frame(optics: Optics, inspector: Inspector, frame: np.ndarray, tile: np.ndarray) -> None:
-    if optics.camera.mode == "line-scan":
-        optics.see_corrected(frame)
-    else:
-        optics.see(frame)
+def _inspect_frame(station: Station, frame: np.ndarray, tile: np.ndarray) -> Verdict:
+    optics = station.optics
+    (optics.see_corrected if optics.camera.mode.strips else optics.see)(frame)
     # Judged whether or not it was found, which on a belt unlike the calibrated one it may not be.
-    inspector.judge(tile)
+    return station.judge(Located(tile))
 
 
 def _draw_frame(config: Config, optics: Optics, golden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     camera = config.camera
     side = config.belt.tile_length_mm / optics.mm_per_px if optics.mm_per_px else math.inf
-    view = camera.width, round(side / VIEW_FILLED) if camera.mode == "line-scan" else camera.height
+    view = camera.width, round(side / VIEW_FILLED) if camera.mode.strips else camera.height
     across = config.size.width_mm / optics.mm_per_px if config.size and optics.mm_per_px else side
     sides = (side, across) if camera.sideways else (across, side)
     size = [max(1, round(min(wanted, VIEW_FILLED * room))) for wanted, room in zip(sides, view, strict=True)]
@@ -98,10 +94,9 @@ def check_rate(config: Config, timing: Timing) -> Finding:
 
 def check_first_gate(config: Config, timing: Timing) -> Finding:
     belt, camera = config.belt, config.camera
-    pictured = {"line-scan": belt.camera_mm + belt.longest_tile_mm, "free-running": belt.tile_length_mm / 2}
     # The nearest frame may be half a period late, and takes another to read out and one to be processed.
     verdict_ms = 2.5 * camera.period_ns / 1e6 + MARGIN * timing.slow_ms
-    verdict_mm = pictured.get(camera.mode, belt.camera_mm) + belt.speed_mm_s * verdict_ms / 1000
+    verdict_mm = camera.mode.complete_mm(belt) + belt.speed_mm_s * verdict_ms / 1000
     gate = min(config.gates, key=lambda gate: gate.distance_mm - belt.speed_mm_s * gate.lead_ms / 1000)
     needed_mm = math.ceil(verdict_mm + belt.speed_mm_s * gate.lead_ms / 1000)
     found = f"`{gate.name}` is at {gate.distance_mm:g} mm, and needs {needed_mm} mm."

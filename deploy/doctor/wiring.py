@@ -10,9 +10,9 @@ from contextlib import ExitStack, closing, contextmanager
 
 from edge.config import Config
 from edge.daemon.latch import Latch
-from edge.errors import TilegateError
 from edge.line.pins import Pins, open_pins
 from edge.sim.mock_line import MockLine
+from edge.terms.errors import TilegateError
 
 SIGNAL_PULSE_MS = 500.0
 REDRAW_S = 0.05

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 BEGIN = "# BEGIN tilegate: `tilegate deploy install` rewrites these lines"
 END = "# END tilegate"

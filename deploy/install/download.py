@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from deploy.install.wheel import own_metadata
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 class System(NamedTuple):

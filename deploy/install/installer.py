@@ -14,8 +14,8 @@ from deploy.install.release import Release
 from deploy.install.system import check_system, package_steps, user_steps
 from deploy.install.wheel import SOURCE, units_folder
 from deploy.places import BOOT_CONFIG, CONFIG, MODEL, PROGRAM, SERVICE, UNIT, USER, VENV
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 _MODEL_SETTING = re.compile(r"^[ \t]*model[ \t]*=.*$", re.MULTILINE)
 
@@ -32,7 +32,7 @@ class Installer:
         check_system(machine)
         self._machine, self._release = machine, Release(machine, wheels)
         self._unit = (units_folder() / SERVICE).read_text(encoding="utf-8")
-        self._example = _for_device(SOURCE / "edge/line.toml")
+        self._example = _for_device(SOURCE / "edge/config/line.toml")
         self._needs_reboot = False
         self.notes: list[str] = []
         if not machine.is_pi:

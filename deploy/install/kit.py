@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from deploy.install.wheel import own_wheel, zipped
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def pack_kit(libraries: Iterable[Path] = ()) -> bytes:

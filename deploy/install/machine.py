@@ -5,8 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path, PurePath
 
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 
 class Machine:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 class Step(NamedTuple):

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from edge.config import load_config
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def probe(config_path: Path, pi: bool) -> dict[str, object]:
@@ -24,12 +24,12 @@ def probe(config_path: Path, pi: bool) -> dict[str, object]:
             ) from error
     if pi and not find_spec("lgpio"):  # Importing it would leave a pipe in the working folder.
         raise TilegateError("lgpio is missing. Run `sudo apt install python3-lgpio`, and install again.")
-    from edge.daemon.fit import load_for_line
     from edge.daemon.recipes import Recipes
+    from edge.station.fit import line_station
 
     config = load_config(config_path)
     try:
-        load_for_line(config, Recipes(config.model).current())
+        line_station(config, Recipes(config.model).current())
         problem = ""
     except TilegateError as error:
         problem = str(error)

@@ -9,7 +9,7 @@ from pathlib import Path
 from deploy.install.machine import Machine
 from deploy.install.wheel import own_wheel
 from deploy.places import RELEASES, VENV
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 

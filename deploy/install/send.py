@@ -6,7 +6,7 @@ import sys
 import tarfile
 
 from deploy.remote import SSH_FAILED, Host
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 KIT = "tilegate-kit.pyz"
 _RECEIVE = """

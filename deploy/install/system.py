@@ -7,7 +7,7 @@ from deploy.install.machine import Machine
 from deploy.install.plan import Step
 from deploy.install.wheel import units_folder
 from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, RUNTIME, STATE, TMPFILES, USER
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 PACKAGES = ("python3-numpy",)
 PI_PACKAGES = ("python3-picamera2", "python3-lgpio", "v4l-utils")

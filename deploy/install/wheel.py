@@ -14,7 +14,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 SOURCE = Path(__file__).resolve().parents[2]
 """A checkout, or the folder that the packages are installed in."""

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from deploy.models.versions import Versions
 from edge.config import Config
-from edge.daemon.control import GetStatus, NoDaemon, SetShadow, UseModel, ask, this_user
-from edge.daemon.fit import load_for_line
+from edge.daemon.control import GetStatus, NoDaemon, ask, ask_to_change, this_user
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import Recipes
-from edge.errors import TilegateError
-from edge.files import write_atomically
-from edge.line.status import Status
+from edge.files.writing import write_atomically
+from edge.station.fit import line_station
+from edge.terms.changes import SetShadow, UseModel
+from edge.terms.errors import TilegateError
+from edge.terms.status import Status
 
 SWAP_S = 60.0
 RESTART_S = 10.0
@@ -42,7 +43,7 @@ def roll_back(config: Config, recipe: str | None = None) -> str:
         if not versions.earlier:
             raise TilegateError("There is no earlier model to go back to. Push the one that you want.")
         before, path = versions.current, versions.path(versions.earlier[-1].digest)
-        model = load_for_line(config, path).model_id
+        model = line_station(config, path).model.model_id
         outcome = _run(config, versions, UseModel(path=str(path), who=this_user(), back=True), model)
         versions.retreat()
         return f"{model} {outcome}{f', in place of {before.model}' if before else ''}."
@@ -66,7 +67,7 @@ def end_shadow(config: Config, recipe: str | None = None) -> str:
 def _checked(config: Config, versions: Versions, content: bytes, name: str) -> tuple[Path, str]:
     path = versions.stage(content)
     try:
-        return path, load_for_line(config, path).model_id
+        return path, line_station(config, path).model.model_id
     except TilegateError as error:
         raise TilegateError(
             f"Refused, and nothing has changed. {str(error).replace(str(path), name)}"
@@ -90,11 +91,10 @@ def _run(config: Config, versions: Versions, request: UseModel | SetShadow, mode
     if not (status and status.inspecting):
         return f"is stored, and will run when the {'inspector restarts' if status else 'daemon starts'}"
     if model != _in_use(status, request):
-        ask(config.runtime_folder, request)
-        status = _settled(config)
-    if model != _in_use(status, request):
-        why = status.switch_problem or "It was busy or restarting. Try again."
-        raise TilegateError(f"The daemon refused it, and keeps {status.model}. {why}")
+        outcome = ask_to_change(config.runtime_folder, request, SWAP_S)
+        if outcome.problem or not outcome.done:
+            why = outcome.problem or "It is still loading the model. Try again."
+            raise TilegateError(f"The daemon refused it, and keeps {status.model}. {why}")
     return "is running"
 
 

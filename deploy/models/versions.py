@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 
 from edge.daemon.models import shadow_path
-from edge.errors import TilegateError
-from edge.files import write_atomically
-from edge.model.inspector import Inspector
+from edge.files.writing import write_atomically
+from edge.model.model import Model
+from edge.terms.errors import TilegateError
 
 KEPT = 10
 FORMAT = 1
@@ -56,7 +56,7 @@ class Versions:
             if places:
                 self.current, self.earlier = self.earlier[places[-1]], self.earlier[: places[-1]]
             else:  # It was installed, or copied by hand.
-                self.current = Version(digest, Inspector(target).model_id, at_s=int(target.stat().st_mtime))
+                self.current = Version(digest, Model(target).model_id, at_s=int(target.stat().st_mtime))
 
     def path(self, digest: str) -> Path:
         return self.folder / f"{digest}.tilegate"

@@ -6,7 +6,7 @@ import time
 from edge.calibrate.files import Key, LineFiles
 from edge.calibrate.prompts import ask, ask_mm, parse_mm
 from edge.calibrate.sensors import Sensors, camera_trips
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def speed(files: LineFiles, sensors: Sensors) -> str:
@@ -36,7 +36,7 @@ def camera(files: LineFiles, sensors: Sensors) -> str:
     config = files.config
     if not config.photo_eye:
         return "Not needed without a photo-eye."
-    if config.camera.mode == "external-trigger" or config.camera.folder:
+    if config.camera.mode.triggered or config.camera.folder:
         apart_mm = ask_mm("With a tape, from the photo-eye's beam to the middle of the view", 0.0)
     else:
         ask("Lay one tile on the stopped belt, well before the photo-eye and the view. Enter:")
@@ -44,8 +44,7 @@ def camera(files: LineFiles, sensors: Sensors) -> str:
         (seen_ns,) = camera_trips(files, 1)
         (tripped_ns,) = sensors.eye_trips(since_ns, 1)
         apart_mm = _travel_mm(files, sensors, tripped_ns, seen_ns)
-    centring_mm = 0 if config.camera.mode == "line-scan" else config.belt.tile_length_mm / 2
-    camera_mm = round(apart_mm + centring_mm, 1)
+    camera_mm = round(apart_mm + config.camera.mode.centring_mm(config.belt), 1)
     if camera_mm < 0:
         raise TilegateError(f"The photo-eye trips too late. Move it {-camera_mm:.0f} mm or more up the belt.")
     files.save_settings({("belt", "camera_mm"): camera_mm})

@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.calibrate.patches import read_patches
-from edge.errors import TilegateError
-from edge.shade.colour import SRGB_TO_XYZ, difference, linear_table, to_lab, to_srgb, to_xyz
-from edge.shade.lots import Profile
+from edge.model.colour import SRGB_TO_XYZ, difference, linear_table, to_lab, to_srgb, to_xyz
+from edge.terms.errors import TilegateError
+from edge.terms.lots import Profile
 
 # fmt: off
 PATCHES = np.array([

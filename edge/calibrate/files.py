@@ -11,10 +11,10 @@ import tomlkit
 from msgspec.structs import replace
 
 from edge.config import load_config
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.station.optics import calibration_of
+from edge.terms.errors import TilegateError
 from edge.vision.calibration import Calibration, write_calibration
-from edge.vision.optics import calibration_of
 
 DEFAULT_NAME = "calibration.json"
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 from edge.vision.belt import belt_at_border, survey
 from edge.vision.calibration import MOST_GAIN, EmptyBelt, FlatField, Lens
 from edge.vision.correction import camera_matrix

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 COLUMNS, ROWS = 6, 4
 WORKING_PX = 800

@@ -10,13 +10,13 @@ from edge.calibrate.chart import fit_chart
 from edge.calibrate.files import LineFiles
 from edge.calibrate.fits import fit_belt, fit_flat, fit_lens, fit_scale
 from edge.calibrate.prompts import ask, ask_mm
-from edge.camera.opener import open_camera
-from edge.camera.settings import CameraSettings
-from edge.errors import TilegateError
+from edge.config.camera import CameraSettings
+from edge.station.opener import open_camera
+from edge.station.optics import Optics
+from edge.terms.errors import TilegateError
 from edge.vision.calibration import Chart
 from edge.vision.correction import Correction
 from edge.vision.locate import locate_on_belt
-from edge.vision.optics import Optics
 
 FRAMES = 8
 TIMEOUT_S = 30
@@ -83,10 +83,10 @@ def colour(files: LineFiles) -> str:
 
 def photograph(settings: CameraSettings) -> np.ndarray:
     """The whole frame, in any mode. Several are averaged, unless each needs a trigger or is a file."""
-    if settings.follows_belt:
-        rate = None if settings.mode == "line-scan" else settings.frame_rate
-        settings = replace(settings, mode="photo-eye", frame_rate=rate)
-    triggered = settings.mode == "external-trigger" and not settings.folder
+    if settings.mode.follows_belt:
+        rate = None if settings.mode.strips else settings.frame_rate
+        settings = replace(settings, mode_name="photo-eye", frame_rate=rate)
+    triggered = settings.mode.triggered and not settings.folder
     wanted = 1 if triggered or settings.folder else FRAMES
     frames: list[np.ndarray] = []
     with closing(open_camera(settings)) as camera:

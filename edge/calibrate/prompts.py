@@ -2,7 +2,7 @@
 
 import re
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 MOST_MM = 100_000
 # A comma before three digits could be a decimal or a thousands mark, so it is not accepted.

@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 
 from edge.calibrate.files import LineFiles
-from edge.camera.opener import open_camera
-from edge.errors import TilegateError
 from edge.line.pins import Pins
-from edge.vision.optics import Optics
+from edge.station.opener import open_camera
+from edge.station.optics import Optics
+from edge.terms.errors import TilegateError
 
 TIMEOUT_S = 120
 QUIET_NS = 20_000_000

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from edge.camera.frame import Frame
-from edge.camera.settings import CameraSettings
-from edge.errors import TilegateError
-from edge.pictures import find_pictures, read_picture
+from edge.config.camera import CameraSettings
+from edge.files.pictures import find_pictures, read_picture
+from edge.terms.errors import TilegateError
 
 MOST_CACHED_BYTES = 24_000_000
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from edge.camera.frame import CameraError, Frame
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
 
 MOST_WAITING_BYTES = 48_000_000
 BATCH_NS = 20_000_000
@@ -16,8 +16,8 @@ class Inbox:
     def __init__(self, settings: CameraSettings) -> None:
         width, height = settings.frame_size
         self._room = max(2, MOST_WAITING_BYTES // (width * height * (3 if settings.colour else 1)))
-        self._batch = max(1, BATCH_NS // settings.period_ns) if settings.mode == "line-scan" else 1
-        self._triggered = settings.mode == "external-trigger"
+        self._batch = max(1, BATCH_NS // settings.period_ns) if settings.mode.strips else 1
+        self._triggered = settings.mode.triggered
         self._period_ns = settings.period_ns
         self._patience_ns = round(settings.timeout_s * 1e9) + settings.period_ns
         self._changed = threading.Condition()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
 
 _OFF = _MANUAL = 0
 _SLACK = 0.05
@@ -35,7 +35,7 @@ def disobedience(settings: CameraSettings, metadata: dict[str, Any]) -> str:
         if abs(given - wanted) > max(slack, _SLACK * wanted):
             return f"The camera gives {name} = {given:.4g}, not {wanted:g}. Set a value that it can reach."
     period_ns = metadata.get("FrameDuration", settings.period_ns / 1000) * 1000
-    if settings.mode != "external-trigger" and abs(period_ns / settings.period_ns - 1) > _SLACK:
+    if not settings.mode.triggered and abs(period_ns / settings.period_ns - 1) > _SLACK:
         return (
             f"The camera gives {1e9 / period_ns:.1f} frames a second, not {1e9 / settings.period_ns:.1f}. "
             "Set a frame_rate that it can reach."

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -10,9 +11,8 @@ import numpy as np
 from edge.camera.folder import replay
 from edge.camera.frame import Frame
 from edge.camera.inbox import BATCH_NS
-from edge.camera.settings import CameraSettings
-from edge.errors import TilegateError
-from edge.vision.locate import locate
+from edge.config.camera import CameraSettings
+from edge.terms.errors import TilegateError
 
 BELT_LEVEL = 0
 MOST_SHARE_OF_VIEW = 0.85
@@ -26,10 +26,13 @@ _QUARTER_TURNS = {"down": 0, "right": 1, "up": 2, "left": 3}
 class MovingFolderCamera:
     """Line-scan lays a tile wherever one is expected. Free-running lays one after another."""
 
-    def __init__(self, settings: CameraSettings, belt_px_per_s: float) -> None:
+    def __init__(
+        self, settings: CameraSettings, belt_px_per_s: float, cut_out: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """`cut_out` gives the tile in a picture, without any belt around it."""
         if belt_px_per_s <= 0:
-            raise TilegateError(f"Replaying a folder in {settings.mode} mode needs the belt's speed.")
-        self._settings = settings
+            raise TilegateError(f"Replaying a folder in {settings.mode.name} mode needs the belt's speed.")
+        self._settings, self._cut_out = settings, cut_out
         self._px_per_ns = belt_px_per_s / 1e9
         # Frames are drawn with the tiles moving down, then turned.
         self._turns = _QUARTER_TURNS[settings.travel]
@@ -42,11 +45,11 @@ class MovingFolderCamera:
         self._free_px = self._position_px(self._next_ns) + self._along
 
     def expect(self, at_ns: int) -> None:
-        if self._settings.mode == "line-scan":
+        if self._settings.mode.strips:
             self._lay(self._position_px(at_ns))
 
     def read(self, timeout_s: float) -> list[Frame]:
-        due_ns = self._next_ns + (BATCH_NS if self._settings.mode == "line-scan" else 0)
+        due_ns = self._next_ns + (BATCH_NS if self._settings.mode.strips else 0)
         time.sleep(max(0, min(timeout_s, (due_ns - time.monotonic_ns()) / 1e9)))
         now_ns, period_ns = time.monotonic_ns(), self._settings.period_ns
         lost = max(0, now_ns - MOST_BEHIND_NS - self._next_ns) // period_ns
@@ -65,12 +68,12 @@ class MovingFolderCamera:
         return round(at_ns * self._px_per_ns)
 
     def _fit(self, picture: np.ndarray) -> np.ndarray:
-        tile = locate(picture).tile
+        tile = self._cut_out(picture)
         if self._settings.colour != (tile.ndim == 3):
             tile = cv2.cvtColor(tile, cv2.COLOR_GRAY2BGR if self._settings.colour else cv2.COLOR_BGR2GRAY)
         tile = np.rot90(tile, -self._turns).copy()
         fill = tile.shape[1] / self._across
-        if self._settings.mode != "line-scan":
+        if not self._settings.mode.strips:
             fill = max(fill, len(tile) / self._along)
         scale = MOST_SHARE_OF_VIEW / fill
         return cv2.resize(tile, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) if scale < 1 else tile
@@ -83,7 +86,7 @@ class MovingFolderCamera:
 
     def _draw(self, at_ns: int) -> np.ndarray:
         position_px = self._position_px(at_ns)
-        while self._settings.mode == "free-running" and self._free_px < position_px + self._along:
+        while not self._settings.mode.needs_eye and self._free_px < position_px + self._along:
             self._lay(self._free_px)
         while self._tiles and self._tiles[0][0] + len(self._tiles[0][1]) < position_px - self._along:
             self._tiles.popleft()

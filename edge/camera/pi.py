@@ -16,7 +16,7 @@ from edge.camera.frame import CameraError, Frame
 from edge.camera.inbox import Inbox
 from edge.camera.locking import disobedience, locked_controls
 from edge.camera.sensor import prepare_sensor
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
 
 START_TIMEOUT_S = 10.0
 CLOSE_TIMEOUT_S = 2.0
@@ -37,7 +37,7 @@ class PiCamera:
         self._libcamera, self._picamera2 = _import_picamera2()
         try:
             _within(START_TIMEOUT_S, self._start, "start")
-            if settings.mode != "external-trigger" and not self._inbox.wait(START_TIMEOUT_S):
+            if not settings.mode.triggered and not self._inbox.wait(START_TIMEOUT_S):
                 raise CameraError("The camera started but sends no frames. Check its cable.")
         except BaseException:
             self.close()
@@ -73,7 +73,7 @@ class PiCamera:
             raw=None,
             colour_space=self._libcamera.ColorSpace.Sycc(),  # the default squeezes grey into 16 to 235
             controls={k: v for k, v in locked_controls(settings).items() if k in camera.camera_controls},
-            buffer_count=24 if settings.mode == "line-scan" else 6,
+            buffer_count=24 if settings.mode.strips else 6,
             queue=False,
             display=None,
             encode=None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 FILE_NAME = "camera.json"
 FORMAT = 1

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from edge.camera.frame import CameraError
-from edge.camera.settings import SENSOR_SIZE, CameraSettings
+from edge.config.camera import SENSOR_SIZE, CameraSettings
 
 _MEDIA_CTL_TIMEOUT_S = 5
 _SENSOR = re.compile(r"entity \d+: (imx296 \d+-001a) .*?fmt:(\w+)/", re.DOTALL)
@@ -17,7 +17,7 @@ _SENSOR = re.compile(r"entity \d+: (imx296 \d+-001a) .*?fmt:(\w+)/", re.DOTALL)
 
 def prepare_sensor(settings: CameraSettings, root: Path = Path("/")) -> bool:
     """Call it before importing picamera2. True if there is such a sensor, now cropped to the frame's size."""
-    triggered = settings.mode == "external-trigger"
+    triggered = settings.mode.triggered
     switch = root / "sys/module/imx296/parameters/trigger_mode"
     sensors = _find_sensors(root) if switch.exists() else []
     if not sensors:

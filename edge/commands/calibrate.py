@@ -10,9 +10,9 @@ from edge.calibrate.files import LineFiles
 from edge.calibrate.prompts import Skipped
 from edge.calibrate.sensors import Sensors
 from edge.config import add_config_argument
-from edge.errors import TilegateError
 from edge.line.pins import open_pins
 from edge.sim.mock_pins import MockPins
+from edge.terms.errors import TilegateError
 
 STEPS = {
     "flat": "even out the light",

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
+from edge.commands.run import run_line
 from edge.config import add_config_argument, load_config
-from edge.daemon.daemon import run_daemon
-from edge.errors import TilegateError
-from edge.journal.records import TileRecord
-from edge.pictures import find_pictures
-from edge.vision.collector import Collector
-from edge.vision.optics import Optics
+from edge.files.pictures import find_pictures
+from edge.station.collector import Collector
+from edge.station.optics import Optics
+from edge.terms.errors import TilegateError
+from edge.terms.records import TileRecord
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     collector = Collector(args.folder.absolute(), args.label, Optics(config.camera, config.size).record)
     before = len(find_pictures(collector.pictures))
     print(f"Run `{args.label}` tiles past the camera. No gate will move. Ctrl-C ends it.", flush=True)
-    tiles = run_daemon(config, collect=collector, tiles=args.tiles, on_tile=_tell).counts.tiles
+    tiles = run_line(config, collect=collector, tiles=args.tiles, on_tile=_tell).counts.tiles
     total = len(find_pictures(collector.pictures))
     if total == before:
         raise TilegateError(

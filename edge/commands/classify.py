@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge import tables
-from edge.errors import TilegateError
-from edge.model.inspector import Inspector
-from edge.model.verdict import Verdict
-from edge.pictures import find_pictures
+from edge.files import tables
+from edge.files.pictures import find_pictures
 from edge.progress import progress
+from edge.station.inspector import Inspector
+from edge.terms.errors import TilegateError
+from edge.terms.verdict import Verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,10 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.file is None:
-        print(files("edge").joinpath("line.toml").read_text(), end="")
+        print(files("edge.config").joinpath("line.toml").read_text(), end="")
         return 0
     config = load_config(args.file)
-    print(f"{args.file} is valid: {config.camera.mode} mode, {'mock' if config.mock else 'real'} pins.")
+    print(f"{args.file} is valid: {config.camera.mode.name} mode, {'mock' if config.mock else 'real'} pins.")
     for direction, pins in (("in", config.inputs), ("out", config.outputs)):
         for name, (pin, high) in pins.items():
             print(f"GPIO {pin:<2}  {direction:3}  active {'high' if high else 'low ':4}  {name}")

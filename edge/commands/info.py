@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge.model.inspector import Inspector
+from edge.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    inspector = Inspector(args.model)
-    print(json.dumps(facts(inspector)) if args.json else describe(inspector))
+    model = Model(args.model)
+    print(json.dumps(facts(model)) if args.json else describe(model))
     return 0
 
 
-def facts(inspector: Inspector) -> dict[str, object]:
-    manifest = inspector.manifest
+def facts(model: Model) -> dict[str, object]:
+    manifest = model.manifest
     plain = (
         "format",
         "kind",
@@ -36,7 +36,7 @@ def facts(inspector: Inspector) -> dict[str, object]:
         "cautions",
     )
     return {
-        "model_id": inspector.model_id,
+        "model_id": model.model_id,
         "features": manifest.features[: manifest.inputs],
         "sentinels": manifest.features[manifest.inputs :],
         "shades": msgspec.to_builtins(manifest.shades),
@@ -46,15 +46,15 @@ def facts(inspector: Inspector) -> dict[str, object]:
     }
 
 
-def describe(inspector: Inspector) -> str:
-    manifest, estimate = inspector.manifest, inspector.manifest.estimate
+def describe(model: Model) -> str:
+    manifest, estimate = model.manifest, model.manifest.estimate
     counts = ", ".join(f"{count} {name}" for name, count in manifest.trained_on.items())
     low, high = estimate.auroc_interval
     lines = [
-        f"Model {inspector.model_id}, trained on {counts}",
+        f"Model {model.model_id}, trained on {counts}",
         f"Passes: {', '.join(manifest.pass_classes)}",
         f"Selected features ({manifest.inputs}, {manifest.normalisation.name}):",
-        *(f"  {inspector.describe(name)}" for name in manifest.features[: manifest.inputs]),
+        *(f"  {model.describe(name)}" for name in manifest.features[: manifest.inputs]),
     ]
     if shades := manifest.shades:
         lines.append(f"Shade lots, each within {shades.tolerance:g} {shades.unit}: {', '.join(shades.lots)}")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from edge.errors import TilegateError
-from edge.journal.arguments import add_stretch_arguments, chosen_journal, chosen_stretch
+from edge.commands.stretch_options import add_stretch_arguments, chosen_journal, chosen_stretch
 from edge.journal.export import export_events, export_tiles
 from edge.journal.reader import Reader, Stretch, read_journal
 from edge.journal.reviewed import write_reviewed
 from edge.journal.summary import Summary, summarise
 from edge.journal.times import local_time
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

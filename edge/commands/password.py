@@ -14,8 +14,8 @@ from edge.console.operators import (
     read_operators,
     spelt_as,
 )
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

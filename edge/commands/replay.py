@@ -6,12 +6,12 @@ from pathlib import Path
 import msgspec
 from tqdm import tqdm
 
-from edge.errors import TilegateError
-from edge.journal.arguments import add_stretch_arguments, chosen_journal, chosen_stretch
+from edge.commands.stretch_options import add_stretch_arguments, chosen_journal, chosen_stretch
 from edge.journal.reader import read_journal
 from edge.journal.replay import Decision, Replay, replay
 from edge.journal.times import local_time
-from edge.model.inspector import Inspector
+from edge.model.model import Model
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Exits with 1 if no tile could be judged, or if the line's own models do not repeat their decisions."""
     stretch = chosen_stretch(args)
-    other = Inspector(args.model) if args.model else None
+    other = Model(args.model) if args.model else None
     if other and other.manifest.kind != "pictures":
         raise TilegateError(f"{args.model} was trained on a table. Name a model trained on pictures.")
     with read_journal(chosen_journal(args)) as reader:

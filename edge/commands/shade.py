@@ -9,16 +9,16 @@ from pathlib import Path
 import msgspec
 
 from edge.calibrate.chart import fit_chart
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.calibrate.references import References, add_to, check_same_camera, learn, read_references, read_tile
+from edge.files.pictures import find_pictures, read_picture
+from edge.files.writing import write_atomically
 from edge.model.bundle import Bundle, read_bundle
-from edge.model.inspector import Inspector
-from edge.pictures import find_pictures, read_picture
+from edge.model.colour import Colorimeter, difference
+from edge.model.shades import lot_of
 from edge.progress import progress
-from edge.shade.colour import Colorimeter, difference
-from edge.shade.lots import MOST_TOLERANCE, Profile, Shades
-from edge.shade.references import References, add_to, check_same_camera, learn, read_references, read_tile
-from edge.shade.sorting import lot_of
+from edge.station.inspector import Inspector
+from edge.terms.errors import TilegateError
+from edge.terms.lots import MOST_TOLERANCE, Profile, Shades
 from edge.vision.calibration import read_calibration
 
 

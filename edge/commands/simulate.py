@@ -9,11 +9,11 @@ from tqdm import tqdm
 
 from edge.commands.run import tile_count
 from edge.config import load_config
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
 from edge.sim.referee import Summary
 from edge.sim.simulation import STANDARD_LINE, TileLog, simulate
 from edge.sim.wear import WEARS
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import msgspec
 
 from edge.config import add_config_argument, load_config
 from edge.daemon.control import GetStatus, Request, ask
-from edge.line.status import Status
+from edge.terms.status import Status
 
 MEANINGS = {
     "starting": "the camera and the model are not proven yet; tiles are rejected",
@@ -47,4 +47,6 @@ def _as_text(status: Status) -> str:
     ]
     for alarm in status.alarms:
         lines += [f"{'FAULT' if alarm.fault else 'alarm'}   {alarm.cause}", f"        {alarm.remedy}"]
+        if alarm.number:
+            lines.append(f"        To acknowledge it: tilegate acknowledge {alarm.number}")
     return "\n".join(lines)

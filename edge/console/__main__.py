@@ -10,8 +10,8 @@ import threading
 from collections.abc import Awaitable, Callable
 
 from edge.config import Config
-from edge.errors import TilegateError
 from edge.plant.watch import Watch
+from edge.terms.errors import TilegateError
 
 NICENESS = 15
 RETRY_S = 3.0

@@ -8,13 +8,14 @@ from edge.config import Config
 from edge.console.evidence import Evidence
 from edge.console.logins import Logins
 from edge.console.shifts import Span, stretch_at
-from edge.daemon.control import Change, GetStatus, Request, ask
-from edge.errors import TilegateError
+from edge.daemon.control import Request, ask, ask_to_change
 from edge.journal import browse
 from edge.journal.reader import Reader, Stretch, read_journal
-from edge.line.status import Status
 from edge.plant.metrics import Metrics
 from edge.plant.watch import POLL_S, Watch
+from edge.terms.changes import Change
+from edge.terms.errors import TilegateError
+from edge.terms.status import Status
 
 UNSAVED_REVIEWS = 500
 CHANGE_S = 3.0
@@ -41,12 +42,9 @@ class Desk:
 
     def change(self, request: Change) -> None:
         """Returns once the change runs, and the pages show it."""
-        status, until_s = self.ask(request), time.monotonic() + CHANGE_S
-        while status.switching and not status.switch_problem and time.monotonic() < until_s:
-            time.sleep(POLL_S / 2)
-            status = self.ask(GetStatus())
-        if status.switch_problem:
-            raise TilegateError(f"Nothing has changed. {status.switch_problem}")
+        until_s = time.monotonic() + CHANGE_S
+        if problem := ask_to_change(self.config.runtime_folder, request, CHANGE_S).problem:
+            raise TilegateError(f"Nothing has changed. {problem}")
         beats = self.watch.view.beats
         while self.watch.view.beats < beats + 2 and time.monotonic() < until_s:
             time.sleep(POLL_S / 5)

@@ -11,15 +11,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.errors import TilegateError
+from edge.files.pictures import read_picture
 from edge.journal.reader import Tile, read_journal
 from edge.journal.rejudge import recorded_model
 from edge.journal.shelf import TILE_SUFFIX
 from edge.model.explain import explain
-from edge.model.inspector import Inspector
 from edge.model.manifest import Manifest
-from edge.model.threshold import with_threshold
-from edge.pictures import read_picture
+from edge.model.model import Model
+from edge.terms.errors import TilegateError
 
 SHOWN_FEATURES = 4
 HEAT_PX = 360
@@ -65,14 +64,14 @@ class Evidence:
 
     def __init__(self, journal: Path) -> None:
         self._journal = journal
-        self._turn = threading.Lock()  # An inspector serves one thread at a time.
-        self._inspector = lru_cache(3)(self._load)
+        self._turn = threading.Lock()  # A model serves one thread at a time.
+        self._model = lru_cache(3)(self._load)
         self._why = lru_cache(32)(self._explain)
         self.never_passes = lru_cache(4096)(self._never_passes)
 
     def manifest(self, model: str) -> Manifest | None:
         with self._turn, contextlib.suppress(TilegateError):
-            return self._inspector(model).manifest
+            return self._model(model).manifest
         return None
 
     def why(self, tile: Tile, picture: Path | None) -> Why:
@@ -82,7 +81,7 @@ class Evidence:
     def _never_passes(self, model: str, values: tuple[float, ...]) -> bool:
         """However lenient the threshold, the tile is too unlike the good ones."""
         with self._turn, contextlib.suppress(TilegateError):
-            return with_threshold(self._inspector(model), math.inf).decide(values).reject
+            return self._model(model).with_threshold(math.inf).decide(values).reject
         return True
 
     def _explain(self, tile: Tile, picture: Path | None) -> Why:
@@ -94,7 +93,7 @@ class Evidence:
             return Why(size)
         marked = tile.verdict != "good" and tile.picture.endswith(TILE_SUFFIX)
         try:
-            found = explain(self._inspector(tile.model), pixels if marked else None, tile.values)
+            found = explain(self._model(tile.model), pixels if marked else None, tile.values)
         except TilegateError:
             return Why(size)
         features = tuple(
@@ -102,10 +101,10 @@ class Evidence:
         )
         return Why(size, features, found.place, "" if found.heat is None else _overlay(found.heat))
 
-    def _load(self, model: str) -> Inspector:
+    def _load(self, model: str) -> Model:
         with read_journal(self._journal) as reader:
-            if inspector := recorded_model(reader, model):
-                return inspector
+            if recorded := recorded_model(reader, model):
+                return recorded
         raise TilegateError(f"The journal has no usable copy of model {model}.")
 
 

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from edge.config.console import ConsoleSettings
 from edge.console.logins import Logins
-from edge.console.settings import ConsoleSettings
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.console.operators import Secret, read_operators, spelt_as
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 IDLE_S = 12 * 3600
 MOST_LOGINS = 200

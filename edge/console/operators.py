@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 SHORTEST_PASSWORD = 8
 LONGEST_NAME = 40

@@ -18,8 +18,8 @@ from edge.console.desk import Desk
 from edge.console.guard import Guard
 from edge.console.pages import history, live, login, monitors, recipes, review, sensitivity, setup, tile
 from edge.console.web import Nothing, load_templates, show_problem
-from edge.errors import TilegateError
 from edge.plant.watch import Watch
+from edge.terms.errors import TilegateError
 
 PAGES = (live, tile, review, history, sensitivity, recipes, setup, login, monitors)
 MOST_BODY_BYTES = 4096

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from edge.console import words
 from edge.console.desk import Desk
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 T = TypeVar("T")
 Id = Annotated[int, Meta(ge=0, le=2**62)]

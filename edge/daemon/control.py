@@ -7,6 +7,7 @@ import contextlib
 import getpass
 import os
 import socket
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,10 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from edge.errors import TilegateError
-from edge.journal.records import TileRecord
-from edge.line.status import Status
+from edge.terms.changes import BaseRequest, Change, ChangeOutcome
+from edge.terms.errors import TilegateError
+from edge.terms.records import TileRecord
+from edge.terms.status import Status
 
 SOCKET_NAME = "control.sock"
 MAX_REQUEST_BYTES = 2048
@@ -24,67 +26,39 @@ MAX_REPLY_BYTES = 200_000
 MOST_CLIENTS = 16
 TILES_A_REPLY = 40
 TIMEOUT_S = 3.0
+POLL_S = 0.02
 
 
-class _Request(msgspec.Struct, frozen=True, kw_only=True, tag_field="do", forbid_unknown_fields=True):
-    who: str = ""
-    """Recorded in the journal with the action."""
-
-
-class GetStatus(_Request, frozen=True, tag="status"):
+class GetStatus(BaseRequest, frozen=True, tag="status"):
     pass
 
 
-class Acknowledge(_Request, frozen=True, tag="acknowledge"):
-    pass
+class Acknowledge(BaseRequest, frozen=True, tag="acknowledge"):
+    alarms: tuple[int, ...] = ()
+    """The `number` of each alarm that the person has seen. No other is cleared."""
 
 
-class SetTrial(_Request, frozen=True, tag="trial"):
+class SetTrial(BaseRequest, frozen=True, tag="trial"):
     on: bool
 
 
-class UseModel(_Request, frozen=True, tag="model"):
-    """Load this file, and change to it between two tiles. The outcome shows in later statuses."""
-
-    path: str
-    back: bool = False
-    """Recorded as a rollback."""
-
-
-class SetShadow(_Request, frozen=True, tag="shadow"):
-    path: str | None
-
-
-class SelectRecipe(_Request, frozen=True, tag="recipe"):
-    """Like `UseModel`, and remembered over a restart."""
-
-    name: str
-
-
-class SetThreshold(_Request, frozen=True, tag="threshold"):
-    """For the running recipe and model. None restores the model's own."""
-
-    threshold: Annotated[float, Meta(gt=0, lt=1)] | None
-
-
-class Review(_Request, frozen=True, tag="review"):
+class LabelTile(BaseRequest, frozen=True, tag="review"):
     tile: Annotated[int, Meta(ge=1, le=2**62)]
     """Its id in the journal."""
     label: str
 
 
-class GetTiles(_Request, frozen=True, tag="tiles"):
+class GetTiles(BaseRequest, frozen=True, tag="tiles"):
     """The tiles whose fate has been settled, but for the first so many."""
 
     after: int = 0
 
 
-class WantPicture(_Request, frozen=True, tag="picture"):
+class WantPicture(BaseRequest, frozen=True, tag="picture"):
     """Have the viewfinder's file kept up to date for a few seconds."""
 
 
-Change = UseModel | SetShadow | SelectRecipe | SetThreshold
-Request = GetStatus | GetTiles | WantPicture | Acknowledge | SetTrial | Review | Change
+Request = GetStatus | GetTiles | WantPicture | Acknowledge | SetTrial | LabelTile | Change
 
 
 class NoDaemon(TilegateError):
@@ -99,6 +73,8 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     """Without their features."""
     first: int = 0
     """The place of the first of `tiles` among all that were settled, counted from 1."""
+    change: int = 0
+    """For a change, the id under which the status lists its outcome."""
 
 
 def this_user() -> str:
@@ -112,6 +88,24 @@ def ask(runtime_folder: Path, request: Request) -> Status:
     status = ask_for_reply(runtime_folder, request).status
     assert status
     return status
+
+
+def ask_to_change(runtime_folder: Path, request: Change, patience_s: float) -> ChangeOutcome:
+    """The outcome of this very request, whatever others ask meanwhile. It may not be `done` in time."""
+    reply, until_s = ask_for_reply(runtime_folder, request), time.monotonic() + patience_s
+    assert reply.status
+    status = reply.status
+    while status.run == reply.status.run:
+        outcome = next((outcome for outcome in status.changes if outcome.id == reply.change), None)
+        if outcome is None:
+            break
+        if outcome.done or time.monotonic() >= until_s:
+            return outcome
+        time.sleep(POLL_S)
+        status = ask(runtime_folder, GetStatus())
+    raise TilegateError(
+        "The daemon no longer knows of the change. See `tilegate status` for what is running."
+    )
 
 
 def ask_for_reply(runtime_folder: Path, request: Request) -> Reply:

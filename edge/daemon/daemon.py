@@ -13,7 +13,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, Protocol
+
+from gpiozero import Factory
 
 from edge.config import Config
 from edge.daemon.control import ControlSocket, Reply, Request
@@ -23,16 +25,15 @@ from edge.daemon.requests import Requests
 from edge.daemon.sidecar import Sidecar
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
-from edge.errors import TilegateError
 from edge.journal.recorder import Recorder
-from edge.journal.records import EventRecord, Record, TileRecord
-from edge.line.belt import MS, NEVER, S
 from edge.line.controller import Controller
-from edge.line.messages import Alive, Failed, FromVision, Moved, Ready
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Rules
-from edge.line.status import Status
-from edge.sim.mock_line import MockLine
+from edge.terms.errors import TilegateError
+from edge.terms.messages import Alive, Failed, FromVision, Moved, Ready
+from edge.terms.records import EventRecord, Record, TileRecord
+from edge.terms.status import Status
+from edge.terms.units import MS, NEVER, S
 
 PRIORITY = 50
 SPIN_NS = 300_000
@@ -47,8 +48,25 @@ RUN_DOWN_NS = 2 * S
 LINGER_NS = 300 * MS
 
 
+class StandIn(Protocol):
+    """A mock line, in place of the Pi's pins and all that is wired to them."""
+
+    @property
+    def pins(self) -> Factory: ...
+
+    @property
+    def due_ns(self) -> int: ...
+
+    def start(self) -> None: ...
+
+    def advance(self, now_ns: int) -> None: ...
+
+    def close(self) -> None: ...
+
+
 def run_daemon(
     config: Config,
+    stand_in: Callable[[], StandIn] | None = None,
     collect: Callable[[Any], str] | None = None,
     tiles: int | None = None,
     on_tile: Callable[[TileRecord], None] | None = None,
@@ -67,7 +85,7 @@ def run_daemon(
         vision.tend(time.monotonic_ns())
         journal = None if collect else stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
         sidecar = None if collect else stack.enter_context(closing(Sidecar(config)))
-        mock = stack.enter_context(closing(MockLine(config, tiles))) if config.mock else None
+        mock = stack.enter_context(closing(stand_in())) if stand_in else None
         with _real_time(inherited=True):  # by lgpio's threads, which deliver the edges
             pins = stack.enter_context(open_pins(config, mock.pins if mock else None))
         stack.enter_context(_real_time(inherited=False))
@@ -88,7 +106,7 @@ class Daemon:
         sidecar: Sidecar | None,
         notifier: Notifier,
         latch: Latch,
-        mock: MockLine | None,
+        mock: StandIn | None,
         on_tile: Callable[[TileRecord], None] | None,
     ) -> None:
         self._config, self._pins, self._vision, self._journal = config, pins, vision, journal

@@ -7,48 +7,39 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.config import Config
-from edge.daemon.fit import load_for_line
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import Recipes
 from edge.daemon.shadow import Answer, Job, Shadow
 from edge.daemon.viewfinder import Viewfinder
-from edge.drift.cells import with_cells
-from edge.drift.signs import signs_of
-from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
-from edge.line.messages import (
-    Choose,
-    FromVision,
-    Judged,
-    Load,
-    Loaded,
-    Look,
-    Ready,
-    Recipe,
-    Shadowed,
-    ToJudge,
-    Tune,
-)
 from edge.line.routing import Rules, choose_gate
-from edge.model.inspector import Inspector
-from edge.model.threshold import with_threshold
+from edge.model.signs import signs_of
+from edge.station.fit import line_station
+from edge.station.optics import Optics
+from edge.station.station import Station
+from edge.terms.changes import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
+from edge.terms.errors import TilegateError
+from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Recipe, Shadowed, ToJudge
 from edge.vision.locate import Located
-from edge.vision.optics import Optics
 
 SHADOW_DIED = "The shadow stopped answering, and sorting goes on without it. Push it again."
+UNASKED = 0
 
 
 class Running(NamedTuple):
-    trained: Inspector
-    inspector: Inspector
+    trained: Station
+    station: Station
     """The same, with the recipe's threshold."""
-    recipe: Recipe
+    ready: Ready
 
     @classmethod
-    def of(cls, trained: Inspector, name: str, path: Path | str, threshold: float | None) -> "Running":
-        manifest, signs = trained.manifest, signs_of(trained.manifest, trained.describe)
-        recipe = Recipe(name, str(path), manifest.classes, manifest.threshold, threshold, signs)
-        return cls(trained, with_threshold(trained, threshold), recipe)
+    def of(cls, trained: Station, name: str, threshold: float | None) -> "Running":
+        model = trained.model
+        manifest, signs = model.manifest, signs_of(model.manifest, model.describe)
+        recipe = Recipe(name, str(model.path), manifest.classes, manifest.threshold, threshold, signs)
+        return cls(
+            trained, trained.with_threshold(threshold), Ready(model.model_id, manifest.features, recipe)
+        )
 
 
 class Judge:
@@ -62,17 +53,17 @@ class Judge:
         self._doubtful = {gate.name for gate in config.gates if gate.scores}
         self._shadow: Shadow | None = None
         self._answers: queue.SimpleQueue[Answer | Shadow] = queue.SimpleQueue()
-        self._loaded: queue.SimpleQueue[tuple[Loaded, Running | Shadow | None]] = queue.SimpleQueue()
+        self._loaded: queue.SimpleQueue[tuple[int, Running | Shadow | str | None]] = queue.SimpleQueue()
+        """After a request's id: the new model, the new shadow or none, or what went wrong."""
         self._one_load = threading.Lock()
         self._start_shadow()
 
     @property
     def ready(self) -> Ready:
-        _, inspector, recipe = self._running
-        return Ready(inspector.model_id, inspector.manifest.features, recipe)
+        return self._running.ready
 
     def __call__(self, lead_mm: float, located: Located, began_s: float) -> Iterator[FromVision]:
-        verdict = with_cells(self._running.inspector.judge_located(located, began_s), located.tile)
+        verdict = self._running.station.judge(located, began_s)
         doubtful = choose_gate(self._rules, verdict) in self._doubtful
         picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
         yield Judged(lead_mm, verdict, picture=picture)
@@ -80,39 +71,43 @@ class Judge:
         if self._shadow and not located.problem:
             self._shadow.offer(Job(lead_mm, located.tile, verdict.reject, bool(picture)))
 
-    def hear(self, request: ToJudge) -> None:
+    def hear(self, message: ToJudge) -> None:
         """Tiles are judged as before until `tend` finds the model read and checked."""
-        if isinstance(request, Look):
+        if isinstance(message, Look):
             self.viewfinder.want()
         else:
-            threading.Thread(target=self._load, args=[request], name="load", daemon=True).start()
+            threading.Thread(target=self._load, args=[message], name="load", daemon=True).start()
 
     def tend(self) -> Iterator[FromVision]:
         """Call it between tiles."""
         while not self._loaded.empty():
-            loaded, model = self._loaded.get()
-            if isinstance(model, Running):
-                before, self._running = self._running, model
-                if before.recipe.name != model.recipe.name:
-                    self.close()
-                    self._shadow = None
-                    yield Loaded("", True)
+            number, loaded = self._loaded.get()
+            if isinstance(loaded, Running):
+                before, self._running = self.ready, loaded
+                if before.recipe.name != self.ready.recipe.name:
+                    self._use_shadow(None)
                     self._start_shadow()
-            elif not loaded.problem:
-                self.close()
-                self._shadow = model
-            yield loaded
+            elif not isinstance(loaded, str):
+                self._use_shadow(loaded)
+            yield self._changed(number, loaded if isinstance(loaded, str) else "")
         while not self._answers.empty():
             answer = self._answers.get()
             if isinstance(answer, Answer):
                 yield self._compare(answer)
             elif answer is self._shadow:
                 self._shadow = None
-                yield Loaded("", True, problem=SHADOW_DIED)
+                yield self._changed(UNASKED, SHADOW_DIED)
 
     def close(self) -> None:
+        self._use_shadow(None)
+
+    def _changed(self, number: int, problem: str) -> Changed:
+        return Changed(number, self.ready, self._shadow.model if self._shadow else None, problem)
+
+    def _use_shadow(self, shadow: Shadow | None) -> None:
         if self._shadow:
             self._shadow.close()
+        self._shadow = shadow
 
     def _compare(self, answer: Answer) -> Shadowed:
         job, verdict, model = answer
@@ -121,40 +116,34 @@ class Judge:
         return Shadowed(job.lead_mm, verdict, model, picture)
 
     def _start_shadow(self) -> None:
-        if (shadow := shadow_path(self._recipes.path(self._running.recipe.name))).exists():
-            self.hear(Load(str(shadow), shadow=True))
+        if (shadow := shadow_path(self._recipes.path(self.ready.recipe.name))).exists():
+            self.hear(Asked(UNASKED, SetShadow(path=str(shadow))))
 
-    def _load(self, request: Load | Choose | Tune) -> None:
+    def _load(self, asked: Asked) -> None:
         with self._one_load:
             try:
-                self._loaded.put(self._read(request))
+                self._loaded.put((asked.id, self._read(asked.change)))
+            except TilegateError as error:
+                self._loaded.put((asked.id, str(error)))
             except Exception as error:  # Whatever is wrong with the new model, the old one sorts on.
-                known = isinstance(error, TilegateError)
-                problem = str(error) if known else f"It does not load: {error!r}. Train it again."
-                path, shadow = (request.path, request.shadow) if isinstance(request, Load) else ("", False)
-                self._loaded.put((Loaded(path, shadow, problem=problem), None))
+                self._loaded.put((asked.id, f"It does not load: {error!r}. Train it again."))
 
-    def _read(self, request: Load | Choose | Tune) -> tuple[Loaded, Running | Shadow | None]:
-        if not (isinstance(request, Load) and request.shadow):
-            _, new, recipe = running = self._change(request)
-            return Loaded(recipe.path, False, new.model_id, new.manifest.features, recipe=recipe), running
-        if not request.path:
-            return Loaded("", True), None
-        shadow = Shadow(self._config, Path(request.path), self._answers)
-        return shadow.loaded, shadow
-
-    def _change(self, request: Load | Choose | Tune) -> Running:
+    def _read(self, change: Change) -> Running | Shadow | None:
         """A choice is on the disk before it runs, so that no restart can quietly undo it."""
-        trained, _, recipe = self._running
-        if isinstance(request, Tune):
-            self._recipes.set_threshold(recipe.name, trained.model_id, request.threshold)
-            return Running.of(trained, recipe.name, recipe.path, request.threshold)
-        if isinstance(request, Load):
-            return self._open(recipe.name, Path(request.path))
-        running = self._open(request.recipe, self._recipes.path(request.recipe))
-        self._recipes.choose(request.recipe)
-        return running
+        trained, _, ready = self._running
+        match change:
+            case SetShadow():
+                return Shadow(self._config, Path(change.path), self._answers) if change.path else None
+            case SetThreshold():
+                self._recipes.set_threshold(ready.recipe.name, ready.model, change.threshold)
+                return Running.of(trained, ready.recipe.name, change.threshold)
+            case UseModel():
+                return self._open(ready.recipe.name, Path(change.path))
+            case SelectRecipe():
+                running = self._open(change.name, self._recipes.path(change.name))
+                self._recipes.choose(change.name)
+                return running
 
     def _open(self, name: str, path: Path) -> Running:
-        trained = load_for_line(self._config, path, self._optics)
-        return Running.of(trained, name, path, self._recipes.threshold(name, trained.model_id))
+        trained = line_station(self._config, path, self._optics)
+        return Running.of(trained, name, self._recipes.threshold(name, trained.model.model_id))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from edge.errors import TilegateError
-from edge.line.alarms import FAULTS
+from edge.terms.alarms import FAULTS
+from edge.terms.errors import TilegateError
 
 FILE_NAME = "latch.json"
 FILE_BYTES = 128

@@ -8,10 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.daemon.control import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
-from edge.journal.records import EventRecord, ModelRecord, Record
-from edge.line.messages import Choose, Failed, FromVision, Load, Loaded, Ready, Recipe, ToVision, Tune
-from edge.line.status import Status
+from edge.terms.changes import Change, ChangeOutcome, SelectRecipe, SetThreshold, UseModel
+from edge.terms.messages import Asked, Changed, Failed, FromVision, Ready, Recipe, ShadowModel, ToVision
+from edge.terms.records import EventRecord, ModelRecord, Record
+from edge.terms.status import Status
+
+OUTCOMES_KEPT = 32
+BUSY = "The inspector is starting, or loading another model. Try again."
+INTERRUPTED = "The inspector restarted meanwhile. See what is running, and try again."
 
 
 def shadow_path(model: Path) -> Path:
@@ -21,85 +25,93 @@ def shadow_path(model: Path) -> Path:
 class Models:
     def __init__(self, send: Callable[[ToVision], None], record: Callable[[Record], None]) -> None:
         self._send, self._record = send, record
-        self._asked: Change | None = None
+        self._asked: Asked | None = None
+        self._outcomes: dict[int, ChangeOutcome] = {}
         self._inspecting = False
-        self._recipe = Recipe()
-        self._model = self._shadow = self._problem = ""
+        self._running = Ready("")
+        self._shadow = self._problem = ""
 
-    def ask(self, request: Change) -> None:
+    def ask(self, request: Change) -> int:
+        """The request's id."""
+        number = max(self._outcomes, default=0) + 1
+        self._outcomes[number] = ChangeOutcome(number)
+        self._outcomes.pop(number - OUTCOMES_KEPT, None)
         if self._asked or not self._inspecting:
-            self._problem = "The inspector is starting, or loading another model. Try again."
-            return
-        self._asked, self._problem = request, ""
-        if isinstance(request, SelectRecipe):
-            self._send(Choose(request.name))
-        elif isinstance(request, SetThreshold):
-            self._send(Tune(request.threshold))
+            self._conclude(number, BUSY)
         else:
-            self._send(Load(request.path or "", shadow=isinstance(request, SetShadow)))
+            self._asked, self._problem = Asked(number, request), ""
+            self._send(self._asked)
+        return number
 
     def hear(self, message: FromVision, now_ns: int) -> None:
         if isinstance(message, Ready):
-            self._inspecting, self._model, self._recipe = True, message.model, message.recipe
-            path = message.recipe.path
-            self._record(ModelRecord(at_ns=now_ns, model=message.model, path=path, features=message.features))
+            self._inspecting, self._running = True, message
+            self._record_model(message, now_ns)
         elif isinstance(message, Failed):
+            if self._asked:
+                self._conclude(self._asked.id, INTERRUPTED)
             self._inspecting, self._asked, self._shadow = False, None, ""
-        elif isinstance(message, Loaded):
+        elif isinstance(message, Changed):
             self._take(message, now_ns)
 
     def describe(self, status: Status) -> Status:
+        recipe = self._running.recipe
         return replace(
             status,
             inspecting=self._inspecting,
-            recipe=self._recipe.name,
-            classes=self._recipe.classes,
-            threshold=_threshold(self._recipe),
-            model_threshold=self._recipe.model_threshold,
+            recipe=recipe.name,
+            classes=recipe.classes,
+            threshold=_threshold(recipe),
+            model_threshold=recipe.model_threshold,
             shadow=self._shadow,
             switching=self._asked is not None,
             switch_problem=self._problem,
+            changes=tuple(self._outcomes.values()),
         )
 
-    def _take(self, loaded: Loaded, now_ns: int) -> None:
-        asked = self._asked
-        # A shadow also reports unasked: when vision starts, when the recipe changes, and if it dies.
-        if isinstance(asked, SetShadow) != loaded.shadow or (
-            isinstance(asked, SetShadow) and (asked.path or "") != loaded.path
-        ):
-            asked = None
-        else:
-            self._asked = None
-        action, detail = self._words(asked, loaded)
-        if loaded.shadow and not (asked and loaded.problem):
-            self._shadow = loaded.model
-        elif not loaded.problem:
-            self._model, self._recipe = loaded.model, loaded.recipe
-        if loaded.problem:
-            self._problem = detail = loaded.problem
-            action += " failed"
-        if asked or loaded.problem:
+    def _conclude(self, number: int, problem: str) -> None:
+        self._problem = problem
+        if number in self._outcomes:
+            self._outcomes[number] = ChangeOutcome(number, True, problem)
+
+    def _take(self, changed: Changed, now_ns: int) -> None:
+        request = None
+        if self._asked and self._asked.id == changed.id:
+            request, self._asked = self._asked.change, None
+        if request or changed.problem:
+            self._conclude(changed.id, changed.problem)
+            action, detail = self._words(request, changed)
             self._record(
                 EventRecord(
-                    at_ns=now_ns, kind="action", name=action, detail=detail, who=asked.who if asked else ""
+                    at_ns=now_ns,
+                    kind="action",
+                    name=f"{action} failed" if changed.problem else action,
+                    detail=changed.problem or detail,
+                    who=request.who if request else "",
                 )
             )
-        if loaded.model and not isinstance(asked, SetThreshold):
-            model, path, features = loaded.model, loaded.path, loaded.features
-            self._record(
-                ModelRecord(at_ns=now_ns, model=model, path=path, features=features, shadow=loaded.shadow)
-            )
+        if isinstance(request, UseModel | SelectRecipe) and not changed.problem:
+            self._record_model(changed.running, now_ns)
+        if changed.shadow and changed.shadow.model != self._shadow:
+            self._record_model(changed.shadow, now_ns)
+        self._running, self._shadow = changed.running, changed.shadow.model if changed.shadow else ""
 
-    def _words(self, asked: Change | None, loaded: Loaded) -> tuple[str, str]:
-        if loaded.shadow:
-            return "shadow", f"{self._shadow or 'none'} -> {loaded.model or 'none'}"
-        if isinstance(asked, SelectRecipe):
-            return "recipe", f"{self._recipe.name} -> {loaded.recipe.name}"
-        if isinstance(asked, SetThreshold):
-            return "threshold", f"{_threshold(self._recipe):.4g} -> {_threshold(loaded.recipe):.4g}"
-        return "rollback" if isinstance(
-            asked, UseModel
-        ) and asked.back else "push", f"{self._model} -> {loaded.model}"
+    def _record_model(self, loaded: Ready | ShadowModel, now_ns: int) -> None:
+        path, shadow = (loaded.recipe.path, False) if isinstance(loaded, Ready) else (loaded.path, True)
+        self._record(
+            ModelRecord(at_ns=now_ns, model=loaded.model, path=path, features=loaded.features, shadow=shadow)
+        )
+
+    def _words(self, request: Change | None, changed: Changed) -> tuple[str, str]:
+        was, now = self._running, changed.running
+        match request:
+            case SelectRecipe():
+                return "recipe", f"{was.recipe.name} -> {now.recipe.name}"
+            case SetThreshold():
+                return "threshold", f"{_threshold(was.recipe):.4g} -> {_threshold(now.recipe):.4g}"
+            case UseModel():
+                return "rollback" if request.back else "push", f"{was.model} -> {now.model}"
+        return "shadow", f"{self._shadow or 'none'} -> {changed.shadow.model if changed.shadow else 'none'}"
 
 
 def _threshold(recipe: Recipe) -> float:

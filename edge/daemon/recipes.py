@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 SUFFIX = ".tilegate"
 LONGEST_NAME = 100

@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from edge.daemon.control import (
     TILES_A_REPLY,
     Acknowledge,
-    Change,
     GetTiles,
+    LabelTile,
     Reply,
     Request,
-    Review,
     SetTrial,
     WantPicture,
 )
 from edge.daemon.models import Models
-from edge.journal.records import Record, ReviewRecord, TileRecord
 from edge.line.controller import Controller
-from edge.line.messages import Look, ToVision
+from edge.terms.changes import Change
+from edge.terms.messages import Look, ToVision
+from edge.terms.records import Record, ReviewRecord, TileRecord
 
 KEPT_TILES = 2000
 """For a watcher that is being restarted."""
@@ -42,22 +42,28 @@ class Requests:
             )
 
     def answer(self, request: Request, controller: Controller, now_ns: int) -> Reply:
+        change = 0
         match request:
             case Acknowledge():
-                controller.acknowledge(now_ns, request.who)
+                if refusal := controller.acknowledge(request.alarms, now_ns, request.who):
+                    return Reply(error=refusal)
             case SetTrial():
                 controller.set_trial(request.on or not self._run, now_ns, request.who)
-            case Review():
+            case LabelTile():
                 self._record(
                     ReviewRecord(at_ns=now_ns, tile=request.tile, label=request.label, who=request.who)
                 )
             case WantPicture():
                 self._send(Look())
-            case _ if isinstance(request, Change) and self._run:
-                self.models.ask(request)
+            case _ if isinstance(request, Change):
+                if not self._run:
+                    return Reply(
+                        error="It is only collecting pictures. Try again when `tilegate capture` has ended."
+                    )
+                change = self.models.ask(request)
         status = replace(self.models.describe(controller.status(now_ns)), run=self._run)
         if not isinstance(request, GetTiles):
-            return Reply(status)
+            return Reply(status, change=change)
         waiting = max(0, min(self._settled - request.after, len(self._tiles)))
         tiles = [*islice(reversed(self._tiles), max(0, waiting - TILES_A_REPLY), waiting)][::-1]
         return Reply(status, tiles=tiles, first=self._settled - waiting + 1)

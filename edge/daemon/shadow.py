@@ -18,10 +18,11 @@ import cv2
 import numpy as np
 
 from edge.config import Config
-from edge.daemon.fit import load_for_line
-from edge.errors import TilegateError
-from edge.line.messages import Loaded
-from edge.model.verdict import Verdict
+from edge.station.fit import line_station
+from edge.terms.errors import TilegateError
+from edge.terms.messages import ShadowModel
+from edge.terms.verdict import Verdict
+from edge.vision.locate import Located
 
 TILES_WAITING = 2
 LOAD_S, JUDGE_S = 45.0, 20.0
@@ -56,12 +57,14 @@ class Shadow:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         try:
             os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
-            self.loaded: Loaded = self._ask((config, path), LOAD_S)
+            loaded: ShadowModel | str = self._ask((config, path), LOAD_S)
         except (EOFError, OSError):
-            self.loaded = Loaded(str(path), True, problem="The shadow did not start. Check the free memory.")
-        if self.loaded.problem:
-            self.close()
+            loaded = "The shadow did not start. Check the free memory."
         threading.Thread(target=self._work, name="shadow", daemon=True).start()
+        if isinstance(loaded, str):
+            self.close()
+            raise TilegateError(loaded)
+        self.model = loaded
 
     def offer(self, job: Job) -> None:
         if self._jobs.qsize() < TILES_WAITING:
@@ -75,7 +78,7 @@ class Shadow:
     def _work(self) -> None:
         try:
             while job := self._jobs.get():
-                self._answers.put(Answer(job, self._ask(job.tile, JUDGE_S), self.loaded.model))
+                self._answers.put(Answer(job, self._ask(job.tile, JUDGE_S), self.model.model))
         except (EOFError, OSError):
             if not self._closed:
                 self._answers.put(self)
@@ -94,13 +97,13 @@ def serve(pipe: Connection) -> None:
     cv2.setNumThreads(1)
     config, path = pipe.recv()
     try:
-        inspector = load_for_line(config, path)
+        station = line_station(config, path)
     except TilegateError as error:
-        pipe.send(Loaded(str(path), True, problem=str(error)))
+        pipe.send(str(error))
         return
-    pipe.send(Loaded(str(path), True, inspector.model_id, inspector.manifest.features))
+    pipe.send(ShadowModel(station.model.model_id, str(path), station.model.manifest.features))
     while True:
-        pipe.send(inspector.judge(pipe.recv()))
+        pipe.send(station.judge(Located(pipe.recv())))
 
 
 if __name__ == "__main__":

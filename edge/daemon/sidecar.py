@@ -9,7 +9,7 @@ import sys
 
 from edge.config import Config
 from edge.daemon.supervisor import ONE_THREAD
-from edge.line.belt import S
+from edge.terms.units import S
 
 PAUSE_NS = 5 * S
 """From one start to the next, at least."""

@@ -11,8 +11,8 @@ from typing import Any
 
 from edge.config import Config
 from edge.daemon.link import Link
-from edge.line.belt import MS, S
-from edge.line.messages import Failed, FromVision, Ready, ToVision
+from edge.terms.messages import Failed, FromVision, Ready, ToVision
+from edge.terms.units import MS, S
 
 START_NS = 60 * S
 SILENCE_NS = 2 * S

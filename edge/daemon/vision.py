@@ -12,17 +12,17 @@ from collections.abc import Callable, Iterator
 
 import cv2
 
-from edge.camera.opener import open_camera
 from edge.daemon.judge import Judge
 from edge.daemon.link import MAX_BYTES, Link
-from edge.daemon.pairing import Shot, make_pairing
-from edge.errors import TilegateError
 from edge.journal.keeper import PictureKeeper
-from edge.line.belt import MS
-from edge.line.messages import Alive, Failed, Judged, Ready, ToJudge, ToVision
-from edge.model.verdict import Verdict
+from edge.station.opener import open_camera
+from edge.station.optics import Optics
+from edge.station.pairing import Shot, make_pairing
+from edge.terms.errors import TilegateError
+from edge.terms.messages import Alive, Failed, Judged, Ready, ToJudge, ToVision
+from edge.terms.units import MS
+from edge.terms.verdict import Verdict
 from edge.vision.locate import Located
-from edge.vision.optics import Optics
 
 ALIVE_NS = 100 * MS
 CAMERA_WAIT_S = 0.025
@@ -64,7 +64,7 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
             elif isinstance(judge, Judge):
                 judge.hear(message)
         # A strip shows nothing, so a line scan is seen by its stitched tiles.
-        seen = frames[-1].pixels if frames and config.camera.mode != "line-scan" else None
+        seen = frames[-1].pixels if frames and not config.camera.mode.strips else None
         began_s = time.perf_counter()
         for finding in pairing.add(frames):
             if not isinstance(finding, Shot):

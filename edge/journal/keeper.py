@@ -8,9 +8,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from edge.journal.settings import MB, JournalSettings
+from edge.config.journal import MB, JournalSettings
 from edge.journal.shelf import Shelf
-from edge.model.verdict import Verdict
+from edge.terms.verdict import Verdict
 
 QUEUE_BYTES = 12 * MB
 BURST_S = 1800

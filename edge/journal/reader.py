@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from edge.errors import TilegateError
+from edge.config.journal import DATABASE, PICTURES
 from edge.journal import schema
 from edge.journal.schema import DISAGREES, OUTCOME, ROLL_UPS
-from edge.journal.settings import DATABASE, PICTURES
+from edge.terms.errors import TilegateError
 
 LOCK_FILE_BYTES = 32_768
 PAGE_ROWS = 2000

@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import msgspec
 
+from edge.config.journal import MB, JournalSettings
 from edge.journal import wire
-from edge.journal.records import EventRecord, ModelRecord, Record, Run, TileRecord
-from edge.journal.settings import MB, JournalSettings
+from edge.terms.records import EventRecord, ModelRecord, Record, Run, TileRecord
 
 BACKLOG_BYTES = 8 * MB
 """Unsaved records are held up to this size. Past it new tiles are counted, and not recorded."""

@@ -5,14 +5,15 @@ import tempfile
 from functools import lru_cache, partial
 from pathlib import Path
 
-from edge.errors import TilegateError
+from edge.files.pictures import read_picture
 from edge.journal.reader import Reader, Tile
 from edge.journal.shelf import TILE_SUFFIX
-from edge.model.inspector import Inspector
-from edge.model.threshold import with_threshold
-from edge.model.verdict import Verdict
-from edge.pictures import read_picture
-from edge.shade.sorting import with_lot
+from edge.model.model import Model
+from edge.model.shades import with_lot
+from edge.station.station import Station
+from edge.terms.errors import TilegateError
+from edge.terms.verdict import Verdict
+from edge.vision.locate import Located
 
 
 class CannotJudge(Exception):
@@ -22,11 +23,11 @@ class CannotJudge(Exception):
 class Rejudge:
     """With no `other` model, each tile goes to the journal's copy of the model that judged it."""
 
-    def __init__(self, reader: Reader, other: Inspector | None) -> None:
+    def __init__(self, reader: Reader, other: Model | None) -> None:
         self._reader = reader
         self._other = other
         self._recorded_model = lru_cache(4)(partial(recorded_model, reader))
-        self._with_threshold = lru_cache(4)(with_threshold)
+        self._with_threshold = lru_cache(4)(Model.with_threshold)
         self._places = lru_cache(4)(self._find_places)
 
     def __call__(self, tile: Tile) -> tuple[Verdict, bool]:
@@ -35,19 +36,19 @@ class Rejudge:
             raise CannotJudge("never inspected")
         if not tile.features:
             raise CannotJudge("refused before any model saw it")
-        inspector = self._other or self._recorded_model(tile.model)
-        if not inspector:
+        model = self._other or self._recorded_model(tile.model)
+        if not model:
             raise CannotJudge(f"the journal has no usable copy of model {tile.model}; name one with --model")
         if not self._other:
-            inspector = self._with_threshold(inspector, tile.threshold)
+            model = self._with_threshold(model, tile.threshold)
         try:
-            return self._from_picture(inspector, tile), True
+            return self._from_picture(model, tile), True
         except CannotJudge as why:
-            if values := self._values_for(inspector, tile):
-                return self._with_lot(inspector, tile, inspector.decide(values)), False
+            if values := self._values_for(model, tile):
+                return self._with_lot(model, tile, model.decide(values)), False
             raise CannotJudge(f"{why}, and this model needs other features") from None
 
-    def _from_picture(self, inspector: Inspector, tile: Tile) -> Verdict:
+    def _from_picture(self, model: Model, tile: Tile) -> Verdict:
         path = self._reader.picture(tile)
         if not path:
             raise CannotJudge("picture no longer kept" if tile.picture else "no picture kept")
@@ -55,47 +56,48 @@ class Rejudge:
             pixels = read_picture(path)
         except (OSError, TilegateError):
             raise CannotJudge("picture unreadable") from None
-        if inspector.manifest.colour and pixels.ndim == 2 and inspector.model_id != tile.model:
+        if model.manifest.colour and pixels.ndim == 2 and model.model_id != tile.model:
             raise CannotJudge("picture not in colour")
-        return inspector.judge(pixels) if path.name.endswith(TILE_SUFFIX) else inspector.inspect(pixels)
+        station = Station(model)
+        return station.judge(Located(pixels)) if path.name.endswith(TILE_SUFFIX) else station.inspect(pixels)
 
-    def _with_lot(self, inspector: Inspector, tile: Tile, verdict: Verdict) -> Verdict:
-        shades = inspector.manifest.shades
+    def _with_lot(self, model: Model, tile: Tile, verdict: Verdict) -> Verdict:
+        shades = model.manifest.shades
         if not shades:
             return verdict
         if tile.shade_l is None or tile.shade_a is None or tile.shade_b is None:
             raise CannotJudge("neither picture nor colour kept, and this model has shade lots")
-        recorded = inspector if inspector.model_id == tile.model else self._recorded_model(tile.model)
+        recorded = model if model.model_id == tile.model else self._recorded_model(tile.model)
         if not (recorded and recorded.manifest.shades and recorded.manifest.shades.profile == shades.profile):
             raise CannotJudge("no picture kept, and its colour was measured under another calibration")
         return with_lot(verdict, shades, (tile.shade_l, tile.shade_a, tile.shade_b))
 
-    def _values_for(self, inspector: Inspector, tile: Tile) -> list[float] | None:
-        places, values = self._places(inspector, tile.model), tile.values
+    def _values_for(self, model: Model, tile: Tile) -> list[float] | None:
+        places, values = self._places(model, tile.model), tile.values
         if not places or max(places) >= len(values) or not all(map(math.isfinite, values)):
             return None
         return [values[place] for place in places]
 
-    def _find_places(self, inspector: Inspector, model: str) -> list[int] | None:
-        """Where each feature that `inspector` needs stands among those that `model` measured."""
-        names, wanted = self._reader.feature_names(model), inspector.manifest
+    def _find_places(self, model: Model, model_id: str) -> list[int] | None:
+        """Where each feature that `model` needs stands among those that `model_id` measured."""
+        names, wanted = self._reader.feature_names(model_id), model.manifest
         if not set(wanted.features) <= set(names):
             return None
         # A feature that compares with the training tiles has other values after other training.
-        if wanted.references and inspector.model_id != model:
-            recorded = self._recorded_model(model)
+        if wanted.references and model.model_id != model_id:
+            recorded = self._recorded_model(model_id)
             if not recorded or not wanted.references.items() <= recorded.manifest.references.items():
                 return None
         return [names.index(name) for name in wanted.features]
 
 
-def recorded_model(reader: Reader, model: str) -> Inspector | None:
+def recorded_model(reader: Reader, model_id: str) -> Model | None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recorded.tilegate")
-        path.write_bytes(reader.bundle(model) or b"")
+        path.write_bytes(reader.bundle(model_id) or b"")
         try:
-            inspector = Inspector(path)
+            model = Model(path)
         except TilegateError:
             return None
     # The file may have been replaced between its loading and the journal's copying.
-    return inspector if inspector.model_id == model else None
+    return model if model.model_id == model_id else None

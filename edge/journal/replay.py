@@ -8,9 +8,9 @@ import msgspec
 
 from edge.journal.reader import Reader, Tile
 from edge.journal.rejudge import CannotJudge, Rejudge
-from edge.journal.store import verdict_word
 from edge.line.routing import Rules, choose_gate
-from edge.model.inspector import Inspector
+from edge.model.model import Model
+from edge.terms.verdict import verdict_word
 
 
 class Decision(msgspec.Struct, frozen=True):
@@ -48,7 +48,7 @@ class Replay(msgspec.Struct):
     """The first few of `changed`."""
 
 
-def replay(reader: Reader, tiles: Iterable[Tile], other: Inspector | None, most_changes: int) -> Replay:
+def replay(reader: Reader, tiles: Iterable[Tile], other: Model | None, most_changes: int) -> Replay:
     rejudge = Rejudge(reader, other)
     rules_of = cache(lambda run: msgspec.json.decode(reader.rules(run), type=Rules | None))
     result = Replay()

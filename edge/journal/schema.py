@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 APPLICATION_ID = int.from_bytes(b"tile")
 PERIOD_MS = 300_000

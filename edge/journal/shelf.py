@@ -7,8 +7,8 @@ import os
 import shutil
 from pathlib import Path
 
-from edge.files import write_atomically
-from edge.journal.settings import MB, PICTURES, JournalSettings
+from edge.config.journal import MB, PICTURES, JournalSettings
+from edge.files.writing import write_atomically
 
 PER_FOLDER = 1000
 TILE_SUFFIX = "-tile.png"

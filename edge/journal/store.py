@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from edge.config.journal import DATABASE, MB, PICTURES, JournalSettings
 from edge.journal import schema
-from edge.journal.records import Entry, EventRecord, ModelRecord, ReviewRecord, Run, TileRecord
-from edge.journal.settings import DATABASE, MB, PICTURES, JournalSettings
-from edge.model.verdict import Verdict
+from edge.terms.records import Entry, EventRecord, ModelRecord, ReviewRecord, Run, TileRecord
+from edge.terms.verdict import verdict_word
 
 PAGE_BYTES = 4096
 LOG_BYTES = 3 * MB
@@ -179,12 +179,6 @@ class Store:
         """The `min` or `max` id in use."""
         both = f"SELECT {which}(id) AS id FROM tiles UNION ALL SELECT {which}(id) FROM events"
         return self._db.execute(f"SELECT {which}(id) FROM ({both})").fetchone()[0] or 0
-
-
-def verdict_word(verdict: Verdict | None) -> str:
-    if verdict is None:
-        return "uninspected"
-    return "unknown" if verdict.unknown else "reject" if verdict.reject else "good"
 
 
 def _read(path: Path, most_bytes: int) -> bytes | None:

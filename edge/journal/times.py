@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 
 from dateutil import parser
 
-from edge.errors import TilegateError
 from edge.journal.reader import Stretch
+from edge.terms.errors import TilegateError
 
 AGO = re.compile(r"(\d+(?:[.,]\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?", re.I)
 UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from edge.journal.records import ModelRecord, Run
-from edge.journal.settings import JournalSettings
+from edge.config.journal import JournalSettings
+from edge.terms.records import ModelRecord, Run
 
 HEADER_BYTES = 4
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from edge.errors import TilegateError
+from edge.config.journal import DATABASE
 from edge.journal import schema, wire
-from edge.journal.records import Entry, EventRecord, ModelRecord
-from edge.journal.settings import DATABASE
 from edge.journal.store import Store
+from edge.terms.errors import TilegateError
+from edge.terms.records import Entry, EventRecord, ModelRecord
 
 BATCH_ENTRIES = 2000
 DAMAGE_ALARM_S = 600

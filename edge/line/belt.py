@@ -3,11 +3,8 @@
 from bisect import bisect_right
 from typing import Protocol
 
-from edge.line.settings import BeltSettings, EncoderSettings
-
-MS = 1_000_000
-S = 1_000_000_000
-NEVER = 1 << 62
+from edge.config.line import BeltSettings, EncoderSettings
+from edge.terms.units import MS, NEVER, S
 
 EDGES_KEPT = 8192
 SPEED_WINDOW_NS = 20 * MS

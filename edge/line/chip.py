@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gpiozero import Factory
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 DEVICES = Path("/dev")
 HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")

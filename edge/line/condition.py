@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from edge.journal.records import EventRecord, Record
-from edge.line.alarms import Alarm
-from edge.line.belt import NEVER
-from edge.line.status import State
+from msgspec.structs import replace
+
+from edge.terms.alarms import ACKNOWLEDGED, LAST_NUMBER, Alarm
+from edge.terms.records import EventRecord, Record
+from edge.terms.status import State
+from edge.terms.units import NEVER
 
 
 class Condition:
@@ -17,7 +19,10 @@ class Condition:
         switch: Callable[[str, bool], None],
         record: Callable[[Record], None],
         now_ns: int,
+        last_number: int,
     ) -> None:
+        self.last_number = last_number
+        """That an alarm was given."""
         self.state: State = "starting"
         self.alarms: dict[str, Alarm] = {}
         self.fault: Alarm | None = None
@@ -35,6 +40,9 @@ class Condition:
         known = self.alarms.get(alarm.code)
         if (alarm.fault and self.fault) or (known and known.cause == alarm.cause):
             return False
+        if alarm.fault or alarm.code in ACKNOWLEDGED:
+            self.last_number = self.last_number % LAST_NUMBER + 1
+            alarm = replace(alarm, number=self.last_number)
         self.alarms[alarm.code] = alarm
         self.fault = alarm if alarm.fault else self.fault
         detail = f"{alarm.cause} {alarm.remedy}"

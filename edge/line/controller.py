@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from copy import copy
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from edge.drift.watch import Drift, Watch
-from edge.journal.records import EventRecord, Record
-from edge.line.alarms import Alarm
-from edge.line.belt import MS, NEVER, EncoderBelt, S, make_belt
+from msgspec.structs import replace
+
+from edge.line.belt import EncoderBelt, make_belt
 from edge.line.condition import Condition
+from edge.line.drift import Drift, DriftWatch
 from edge.line.eye import Eye
 from edge.line.gate import Gate
-from edge.line.messages import (
+from edge.line.routing import Rules, choose_gate
+from edge.line.sweep import Sweep
+from edge.line.tile import TrackedTile
+from edge.line.tracker import Tracker
+from edge.line.trigger import Trigger
+from edge.terms.alarms import Alarm
+from edge.terms.messages import (
+    Changed,
     Emptied,
     Entered,
     Failed,
     Found,
     FromVision,
     Judged,
-    Loaded,
     Ready,
     Recipe,
     Shadowed,
@@ -27,12 +33,10 @@ from edge.line.messages import (
     ToVision,
     Watched,
 )
-from edge.line.routing import Rules, choose_gate
-from edge.line.status import Counts, InFlight, Status
-from edge.line.sweep import Sweep
-from edge.line.tile import Tile
-from edge.line.tracker import Tracker
-from edge.line.trigger import Trigger
+from edge.terms.records import EventRecord, Record
+from edge.terms.status import Counts, InFlight, Status
+from edge.terms.units import MS, NEVER, S
+from edge.terms.verdict import rejected_for
 
 if TYPE_CHECKING:
     from edge.config import Config
@@ -45,7 +49,7 @@ FAULT_SWEEP_TILES = 2
 class Controller:
     """Give it events, call `advance`, act on its four lists and empty them. Call again by `due_ns`."""
 
-    def __init__(self, config: Config, now_ns: int, eye_blocked: bool = False) -> None:
+    def __init__(self, config: Config, now_ns: int, eye_blocked: bool = False, last_alarm: int = 0) -> None:
         self.switches: list[tuple[str, bool]] = []
         self.to_vision: list[ToVision] = []
         self.edges: list[tuple[int, float]] = []
@@ -53,7 +57,7 @@ class Controller:
         self.records: list[Record] = []
         self.due_ns = self.gate_due_ns = now_ns
         toggle_ns = round(config.signals.line_ok_ms * MS)
-        self.condition = Condition(toggle_ns, self._switch, self.records.append, now_ns)
+        self.condition = Condition(toggle_ns, self._switch, self.records.append, now_ns, last_alarm)
         self.counts = Counts()
         self.rules = Rules.of(config.gates)
         self.belt = make_belt(config.belt, config.encoder, now_ns)
@@ -80,7 +84,7 @@ class Controller:
         self._tracker.distrust(self.belt.position(now_ns), self.belt.position(now_ns))
 
         self._model, self._recipe = "", Recipe()
-        self._drift_watch = Watch(self._recipe.signs)
+        self._drift_watch = DriftWatch(self._recipe.signs)
         self._uninspected_run = self._reject_run = 0
         self._spare_ms: float | None = None
 
@@ -124,30 +128,43 @@ class Controller:
                 self._watch_drift(message)
             case Shadowed():
                 self._take_shadow(message)
-            case Loaded(shadow=False, problem=""):
-                self._take_model(message)
+            case Changed():
+                self._take_model(message.running)
             case Ready():
                 self._take_model(message)
                 self._vision_came()
             case Failed():
                 self._vision_went(message.reason)
 
-    def acknowledge(self, now_ns: int, who: str = "") -> None:
+    def acknowledge(self, numbers: Collection[int], now_ns: int, who: str = "") -> str:
+        """Ends the alarms that are named, and no other. Returns why it ended none, or an empty string."""
         condition = self.condition
-        self._note_action("acknowledge", now_ns, who)
-        self._reject_run = 0
-        for code in ("rejects-in-a-row", "crash"):
-            condition.clear_alarm(code, now_ns)
-        if self._drift_watch.drift and not condition.fault:
-            self._restart_drift_watch()
-        if condition.fault:
-            self._clear_belt("lifted off")
-            self.to_vision.append(Emptied())
-            self._uninspected_run = self._eye_changes = 0
-            if condition.blind_ns is not None:
-                condition.proven, condition.blind_ns = False, now_ns
-            self._distrust_belt()
-            condition.clear_alarm(condition.fault.code, now_ns)
+        waiting = [alarm for alarm in condition.alarms.values() if alarm.number]
+        named = [alarm for alarm in waiting if alarm.number in numbers]
+        if not named and (numbers or waiting):
+            cause = (
+                "That alarm has already ended." if numbers else "Give the number of the alarm to acknowledge."
+            )
+            others = [f"Alarm {alarm.number} is waiting: {alarm.cause}" for alarm in waiting]
+            return " ".join([cause, *others, "Nothing was acknowledged."])
+        for alarm in named:
+            self._note_action("acknowledge", now_ns, who, f"{alarm.code}: {alarm.cause}")
+            if alarm.fault:
+                self._resume(now_ns)
+            elif alarm.code == "rejects-in-a-row":
+                self._reject_run = 0
+            elif alarm.code != "crash":
+                self._restart_drift_watch()
+            condition.clear_alarm(alarm.code, now_ns)
+        return ""
+
+    def _resume(self, now_ns: int) -> None:
+        self._clear_belt("lifted off")
+        self.to_vision.append(Emptied())
+        self._uninspected_run = self._eye_changes = 0
+        if self.condition.blind_ns is not None:
+            self.condition.proven, self.condition.blind_ns = False, now_ns
+        self._distrust_belt()
 
     def set_trial(self, on: bool, now_ns: int, who: str = "") -> None:
         self._note_action("trial on" if on else "trial off", now_ns, who)
@@ -214,13 +231,13 @@ class Controller:
             self.condition.trial,
             self._model,
             alarms,
-            copy(self.counts),
+            replace(self.counts, rejected_for=self.counts.rejected_for.copy()),
             in_flight,
             speed_mm_s,
             self._spare_ms,
         )
 
-    def _take_model(self, message: Ready | Loaded) -> None:
+    def _take_model(self, message: Ready) -> None:
         """Neither a new threshold nor a restart of vision makes the line forget how it looked."""
         changed = (message.model, message.recipe.name) != (self._model, self._recipe.name)
         self._model, self._recipe = message.model, message.recipe
@@ -229,7 +246,7 @@ class Controller:
 
     def _restart_drift_watch(self) -> None:
         self._show_drift(self._drift_watch.drift, None)
-        self._drift_watch = Watch(self._recipe.signs)
+        self._drift_watch = DriftWatch(self._recipe.signs)
 
     def _watch_drift(self, judged: Judged) -> None:
         if judged.verdict and self._config.limits.drift:
@@ -273,7 +290,7 @@ class Controller:
         self.raise_alarm("encoder" if silent_ns <= now_ns else "blind")
         return NEVER
 
-    def _deadline(self, tile: Tile) -> int:
+    def _deadline(self, tile: TrackedTile) -> int:
         return min([gate.due(tile.lead_mm) for gate in self._gates.values()])
 
     def _take_verdict(self, judged: Judged) -> None:
@@ -319,7 +336,7 @@ class Controller:
     def _fate_straight_on(self) -> str:
         return "passed" if "" in self._good_lanes else "diverted"
 
-    def _count_runs(self, tile: Tile) -> None:
+    def _count_runs(self, tile: TrackedTile) -> None:
         limits = self._config.limits
         if tile.cause in ("starting", "fault"):
             return
@@ -362,7 +379,7 @@ class Controller:
         while self._tracker.tiles:
             self._record(self._tracker.tiles.popleft(), fate)
 
-    def _record(self, tile: Tile, fate: str) -> None:
+    def _record(self, tile: TrackedTile, fate: str) -> None:
         if not tile.fate:
             tile.cause = tile.cause or fate
         tile.recipe = tile.recipe or self._recipe.name
@@ -372,6 +389,8 @@ class Controller:
         self.counts.passed += record.fate == "passed"
         self.counts.diverted += record.fate != "passed"
         self.counts.uninspected += record.verdict is None
+        if kind := rejected_for(record.verdict):
+            self.counts.rejected_for[kind] = self.counts.rejected_for.get(kind, 0) + 1
 
     def _at_reject_gate_mm(self) -> float:
         """The place of a tile that the reject gate could still just fire for."""
@@ -400,6 +419,6 @@ class Controller:
         elif isinstance(message, Entered):
             self._tracker.tiles[-1].cause = "vision failed" if self.condition.proven else "starting"
 
-    def _note_action(self, name: str, now_ns: int, who: str = "") -> None:
+    def _note_action(self, name: str, now_ns: int, who: str = "", detail: str = "") -> None:
         self._now_ns = now_ns
-        self.records.append(EventRecord(at_ns=now_ns, kind="action", name=name, who=who))
+        self.records.append(EventRecord(at_ns=now_ns, kind="action", name=name, detail=detail, who=who))

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from math import inf
 
-from edge.line.belt import MS, NEVER, Belt
-from edge.line.settings import GateSettings
-from edge.line.tile import Tile
+from edge.config.line import GateSettings
+from edge.line.belt import Belt
+from edge.line.tile import TrackedTile
+from edge.terms.units import MS, NEVER
 
 REACH_TILES = 0.25
 """A gate is taken to catch a tile whose middle is within this share of its length."""
@@ -30,13 +31,13 @@ class Gate:
         self._fault = lambda code: fault(code, f"The gate is `{settings.name}`.")
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
-        self._queue: list[tuple[Tile, str]] = []
+        self._queue: list[tuple[TrackedTile, str]] = []
         self._on = False
-        self._tile: Tile | None = None
+        self._tile: TrackedTile | None = None
         """The last one that the present pulse is for."""
         self._off_ns = self._limit_ns = self._rested_ns = 0
         self._hold_mm = -inf
-        self._awaited: deque[Tile] = deque()
+        self._awaited: deque[TrackedTile] = deque()
         self._swept_mm = self._arrival_mm = -inf
 
     def due(self, lead_mm: float) -> int:
@@ -48,7 +49,7 @@ class Gate:
         open_mm = max(self._belt.speed_mm_s * self.settings.pulse_ms / 1000, self.settings.hold_mm)
         return open_mm + SWEEP_GAP_TILES * self._tile_mm
 
-    def take(self, tile: Tile, fate: str) -> None:
+    def take(self, tile: TrackedTile, fate: str) -> None:
         """Fires when the tile arrives, which gives it that fate."""
         insort(self._queue, (tile, fate), key=lambda entry: entry[0].lead_mm)
 
@@ -57,7 +58,7 @@ class Gate:
         self._fire(lead_mm, None, now_ns)
         self._swept_mm = lead_mm + self.sweep_pitch_mm
 
-    def stand_down(self) -> list[Tile]:
+    def stand_down(self) -> list[TrackedTile]:
         """Switches off, and returns the tiles that it will no longer fire for."""
         tiles = [tile for tile, _ in self._queue]
         self._queue.clear()
@@ -96,7 +97,7 @@ class Gate:
             self._fault("unconfirmed")
         return due_ns
 
-    def _fire(self, lead_mm: float, tile: Tile | None, now_ns: int) -> None:
+    def _fire(self, lead_mm: float, tile: TrackedTile | None, now_ns: int) -> None:
         at_gate_mm = lead_mm + self.settings.distance_mm
         if self._belt.position(now_ns + self._lead_ns) > at_gate_mm + REACH_TILES * self._tile_mm:
             return self._miss(tile, "gate-late")  # A pulse now would only hit the next tile.
@@ -133,7 +134,7 @@ class Gate:
             self._on = False
             self._switch(self.output, False)
 
-    def _miss(self, tile: Tile | None, code: str) -> None:
+    def _miss(self, tile: TrackedTile | None, code: str) -> None:
         if tile:
             tile.fate = "missed"
         self._fault(code)

@@ -6,8 +6,8 @@ import struct
 import time
 from pathlib import Path
 
-from edge.errors import TilegateError
-from edge.line.belt import S
+from edge.terms.errors import TilegateError
+from edge.terms.units import S
 
 # From linux/input.h and linux/input-event-codes.h.
 EVENT = struct.Struct("llHHi")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gpiozero import Factory, GPIOZeroError, InputDevice, OutputDevice
 
-from edge.errors import TilegateError
-from edge.line.belt import S
 from edge.line.controller import Controller
+from edge.terms.errors import TilegateError
+from edge.terms.units import S
 
 if TYPE_CHECKING:
     from edge.config import Config

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 
-from edge.errors import TilegateError
-from edge.line.settings import GateSettings, Takes
-from edge.model.verdict import Verdict
-from edge.shade.lots import NO_LOT, Shades
+from edge.config.line import GateSettings, Takes
+from edge.terms.errors import TilegateError
+from edge.terms.lots import NO_LOT, Shades
+from edge.terms.verdict import Verdict
 
 
 class Lane(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ import lgpio
 from gpiozero.pins.lgpio import LGPIOFactory, LGPIOPin
 from gpiozero.pins.local import LocalPiFactory, LocalPiPin
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 class SteadyPin(LGPIOPin):

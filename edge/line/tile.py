@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from edge.journal.records import TileRecord
-from edge.model.verdict import Verdict
+from edge.terms.records import TileRecord
+from edge.terms.verdict import Verdict
 
 
 @dataclass(slots=True)
-class Tile:
+class TrackedTile:
     number: int
     lead_mm: float
     """The belt's position when the leading edge tripped the photo-eye. Messages name the tile by it."""

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable
 from math import inf
 
+from edge.config.line import BeltSettings
 from edge.line.belt import Belt
 from edge.line.eye import CleanEdge, Eye
-from edge.line.messages import Cleared, Entered, Found, ToVision
-from edge.line.settings import BeltSettings
 from edge.line.sweep import Sweep
-from edge.line.tile import Tile
+from edge.line.tile import TrackedTile
+from edge.terms.messages import Cleared, Entered, Found, ToVision
 
 STUCK_TILES = 2.5
 """Two touching tiles are rejected. A longer blockage is a fault."""
@@ -28,7 +28,7 @@ class Tracker:
         tell: Callable[[ToVision], None],
         fault: Callable[[str], None],
     ) -> None:
-        self.tiles: deque[Tile] = deque()
+        self.tiles: deque[TrackedTile] = deque()
         """In the order that they lie on the belt, the furthest first."""
         self._settings = settings
         self._belt, self._eye, self._sweep = belt, eye, sweep
@@ -39,7 +39,7 @@ class Tracker:
         self._spans: deque[list[float]] = deque(maxlen=SPANS_KEPT)
         """From where to where the photo-eye was blocked."""
         self._sightings: deque[float] = deque()
-        self._in_eye: Tile | None = None
+        self._in_eye: TrackedTile | None = None
         self._too_long_mm = self._stuck_mm = inf
         self._trusted_mm = -inf
         self._wrong_lengths = 0
@@ -97,9 +97,9 @@ class Tracker:
                 self._sweep.doubt(self._spans[-1][0], inf)
                 self._fault("eye-stuck")
 
-    def _add(self, lead_mm: float, at_ns: int) -> Tile:
+    def _add(self, lead_mm: float, at_ns: int) -> TrackedTile:
         self._count += 1
-        tile = Tile(self._count, lead_mm, at_ns)
+        tile = TrackedTile(self._count, lead_mm, at_ns)
         if lead_mm < self._trusted_mm:
             tile.misplace("starting")
         # Only the camera can report tiles out of order.
@@ -150,7 +150,7 @@ class Tracker:
             self._wrong_lengths = 0
         return right
 
-    def _misplace(self, tile: Tile | None) -> None:
+    def _misplace(self, tile: TrackedTile | None) -> None:
         if tile and tile.placed:
             tile.misplace("wrong length")
             self._wrong_lengths += 1

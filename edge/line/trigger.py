@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
-from edge.line.belt import MS, Belt
+from edge.line.belt import Belt
+from edge.terms.units import MS
 
 PULSE_NS = MS
 """Only starts a one-shot, which sets the exposure."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from edge.errors import TilegateError
 from edge.model.manifest import FORMAT, Manifest
+from edge.terms.errors import TilegateError
 
 MAX_BYTES = 32 * 2**20
 """For the file and for what it unpacks to. Real bundles take under 2 MB."""

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge.features.catalogue import FEATURES
-from edge.features.whereabouts import heat_map
-from edge.model.inspector import Inspector
-from edge.pictures import as_pixels
+from edge.features.heat import heat_map
+from edge.files.pictures import as_pixels
+from edge.model.model import Model
 
 MOST_MAPS = 3
 
@@ -36,10 +36,10 @@ class Explanation(NamedTuple):
     """uint8, at the tile's size."""
 
 
-def explain(inspector: Inspector, tile: np.ndarray | None, values: Sequence[float]) -> Explanation:
+def explain(model: Model, tile: np.ndarray | None, values: Sequence[float]) -> Explanation:
     """`values` are a verdict's features. Without the tile's picture there is no place."""
-    reasons = _reasons(inspector, values) if len(values) else []
-    if tile is None or not reasons or inspector.manifest.kind != "pictures":
+    reasons = _reasons(model, values) if len(values) else []
+    if tile is None or not reasons or model.manifest.kind != "pictures":
         return Explanation(reasons, None, None)
     leading = [r for r in reasons[:MOST_MAPS] if r.unknown or r.push > 0.3 * reasons[0].push > 0]
     # A peak far beyond the good tiles' marks the spot best, whether or not the network relies on it.
@@ -48,20 +48,20 @@ def explain(inspector: Inspector, tile: np.ndarray | None, values: Sequence[floa
     if not local:
         return Explanation(reasons, None, None)
     tile = as_pixels(tile)
-    heats = [heat_map(name, tile, inspector.manifest.references.get(name)) for name in local]
+    heats = [heat_map(name, tile, model.manifest.references.get(name)) for name in local]
     # Where the first map peaks, unless the others agree on another of its bright spots.
     heat = sum(heat / (1 + rank) for rank, heat in enumerate(heats))
     heat = cv2.normalize(heat, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     return Explanation(reasons, _box(heat), heat)
 
 
-def _reasons(inspector: Inspector, values: Sequence[float]) -> list[Reason]:
-    manifest = inspector.manifest
+def _reasons(model: Model, values: Sequence[float]) -> list[Reason]:
+    manifest = model.manifest
     row, low, high = np.array(values, np.float32), np.array(manifest.usual.low), np.array(manifest.usual.high)
     good = ((low + high) / 2).astype(np.float32)
-    verdict = inspector.decide(row)
+    verdict = model.decide(row)
     familiar = manifest.familiar_reject if verdict.score >= manifest.threshold else manifest.familiar_pass
-    this, usual = inspector.log_odds(row), inspector.log_odds(good)
+    this, usual = model.log_odds(row), model.log_odds(good)
     reasons = []
     for index, name in enumerate(manifest.features):
         only = np.arange(len(row)) == index
@@ -69,15 +69,15 @@ def _reasons(inspector: Inspector, values: Sequence[float]) -> list[Reason]:
         # reads zero when the network is at its limit.
         push = (
             this
-            - inspector.log_odds(np.where(only, good, row))
-            + inspector.log_odds(np.where(only, row, good))
+            - model.log_odds(np.where(only, good, row))
+            + model.log_odds(np.where(only, row, good))
             - usual
         ) / 2
         unknown = not familiar.low[index] <= row[index] <= familiar.high[index]
         reasons.append(
             Reason(
                 name,
-                inspector.describe(name),
+                model.describe(name),
                 float(row[index]),
                 float(low[index]),
                 float(high[index]),

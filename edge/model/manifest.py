@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from edge.shade.lots import Shades
+from edge.terms.lots import Shades
 
 FORMAT = 1
 

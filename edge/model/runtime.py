@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 try:
     from ai_edge_litert import interpreter as tflite

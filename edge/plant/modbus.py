@@ -10,10 +10,11 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config import Config
-from edge.daemon.control import Acknowledge, Request, SelectRecipe, ask
-from edge.errors import TilegateError
+from edge.daemon.control import Acknowledge, Request, ask
 from edge.plant.registers import ACKNOWLEDGE, SELECT_RECIPE, registers
 from edge.plant.watch import Watch
+from edge.terms.changes import SelectRecipe
+from edge.terms.errors import TilegateError
 
 WHO = "Modbus"
 READS, WRITES = (3, 4), (6, 16, 23)

@@ -12,9 +12,9 @@ import msgspec
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edge.errors import TilegateError
-from edge.plant.settings import MqttSettings
+from edge.config.plant import MqttSettings
 from edge.plant.watch import Result, View
+from edge.terms.errors import TilegateError
 
 FORMAT = 1
 STATUS_S = 5.0

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from edge.line.status import Status
 from edge.plant.watch import Result, View
+from edge.terms.status import Status
 
 MAP_VERSION = 1
 FIRST_RESULT, RESULTS, RESULT_SIZE = 20, 10, 8

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.daemon.control import TILES_A_REPLY, GetTiles, ask_for_reply
-from edge.errors import TilegateError
-from edge.journal.records import TileRecord
-from edge.journal.store import verdict_word
-from edge.line.status import Status
+from edge.terms.errors import TilegateError
+from edge.terms.records import TileRecord
+from edge.terms.status import Status
+from edge.terms.verdict import verdict_word
 
 POLL_S = 0.05
 STALE_S = 1.0

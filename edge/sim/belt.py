@@ -7,11 +7,11 @@ from functools import partial
 from itertools import chain
 
 from edge.config import Config
-from edge.line.belt import MS
-from edge.line.settings import GateSettings
-from edge.model.verdict import Verdict
+from edge.config.line import GateSettings
 from edge.sim.mock_pins import MockPins, Wire
 from edge.sim.motion import Motion
+from edge.terms.units import MS
+from edge.terms.verdict import Verdict
 
 ACCELERATION_MM_S2 = 2000
 LONGEST_RAMP_S = 0.5

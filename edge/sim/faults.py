@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import TYPE_CHECKING
 
-from edge.line.belt import MS, S
 from edge.sim.vision import INSPECTION_NS
+from edge.terms.units import MS, S
 
 if TYPE_CHECKING:
-    from edge.sim.plant import Plant
+    from edge.sim.line import VirtualLine
 
 RATE = 1 / 1000
 UNNOTICED_TILES = 200
@@ -20,73 +20,73 @@ SOUND_TILES = 10
 """Between two breakages, so that the tiles which the first left in doubt are off the belt."""
 
 
-def camera_stall(plant: Plant, rng: Random) -> None:
-    plant.vision.stall()
+def camera_stall(line: VirtualLine, rng: Random) -> None:
+    line.vision.stall()
 
 
-def dropped_frames(plant: Plant, rng: Random) -> None:
-    plant.vision.frames_to_drop = rng.randint(1, 30)
+def dropped_frames(line: VirtualLine, rng: Random) -> None:
+    line.vision.frames_to_drop = rng.randint(1, 30)
 
 
-def late_frames(plant: Plant, rng: Random) -> None:
-    plant.vision.delay_ns = rng.randint(50 * MS, S)
-    plant.motion.after(rng.uniform(1, 3) * S, setattr, plant.vision, "delay_ns", 0)
+def late_frames(line: VirtualLine, rng: Random) -> None:
+    line.vision.delay_ns = rng.randint(50 * MS, S)
+    line.motion.after(rng.uniform(1, 3) * S, setattr, line.vision, "delay_ns", 0)
 
 
-def slow_inspector(plant: Plant, rng: Random) -> None:
-    plant.vision.inspection_ns = rng.randint(200 * MS, 1500 * MS)
-    plant.motion.after(rng.uniform(1, 12) * S, setattr, plant.vision, "inspection_ns", INSPECTION_NS)
+def slow_inspector(line: VirtualLine, rng: Random) -> None:
+    line.vision.inspection_ns = rng.randint(200 * MS, 1500 * MS)
+    line.motion.after(rng.uniform(1, 12) * S, setattr, line.vision, "inspection_ns", INSPECTION_NS)
 
 
-def inspector_crash(plant: Plant, rng: Random) -> None:
-    plant.vision.crash()
+def inspector_crash(line: VirtualLine, rng: Random) -> None:
+    line.vision.crash()
 
 
-def bouncing_eye(plant: Plant, rng: Random) -> None:
-    plant.belt.eye_bounces = True
-    plant.motion.after(rng.uniform(1, 5) * S, setattr, plant.belt, "eye_bounces", False)
+def bouncing_eye(line: VirtualLine, rng: Random) -> None:
+    line.belt.eye_bounces = True
+    line.motion.after(rng.uniform(1, 5) * S, setattr, line.belt, "eye_bounces", False)
 
 
-def belt_stop(plant: Plant, rng: Random) -> None:
-    plant.belt.drive_at(0.0)
-    plant.motion.after(rng.uniform(0.1, 10) * S, plant.belt.drive_at, plant.config.belt.speed_mm_s)
+def belt_stop(line: VirtualLine, rng: Random) -> None:
+    line.belt.drive_at(0.0)
+    line.motion.after(rng.uniform(0.1, 10) * S, line.belt.drive_at, line.config.belt.speed_mm_s)
 
 
-def speed_change(plant: Plant, rng: Random) -> None:
-    plant.belt.drive_at(rng.uniform(0.2, 0.95) * plant.config.belt.speed_mm_s)
-    plant.motion.after(rng.uniform(1, 10) * S, plant.belt.drive_at, plant.config.belt.speed_mm_s)
+def speed_change(line: VirtualLine, rng: Random) -> None:
+    line.belt.drive_at(rng.uniform(0.2, 0.95) * line.config.belt.speed_mm_s)
+    line.motion.after(rng.uniform(1, 10) * S, line.belt.drive_at, line.config.belt.speed_mm_s)
 
 
-def full_disk(plant: Plant, rng: Random) -> None:
-    plant.fill_disk(True)
-    plant.motion.after(rng.uniform(1, 20) * S, plant.fill_disk, False)
+def full_disk(line: VirtualLine, rng: Random) -> None:
+    line.fill_disk(True)
+    line.motion.after(rng.uniform(1, 20) * S, line.fill_disk, False)
 
 
-def clock_jump(plant: Plant, rng: Random) -> None:
-    plant.wall_offset_ms += rng.randint(-3_600_000, 3_600_000)
+def clock_jump(line: VirtualLine, rng: Random) -> None:
+    line.wall_offset_ms += rng.randint(-3_600_000, 3_600_000)
 
 
-def stuck_eye(plant: Plant, rng: Random) -> None:
-    plant.belt.stick_eye(True)
+def stuck_eye(line: VirtualLine, rng: Random) -> None:
+    line.belt.stick_eye(True)
 
 
-def dead_eye(plant: Plant, rng: Random) -> None:
-    plant.belt.stick_eye(False)
+def dead_eye(line: VirtualLine, rng: Random) -> None:
+    line.belt.stick_eye(False)
 
 
-def dead_encoder(plant: Plant, rng: Random) -> None:
-    plant.belt.encoder_dead = True
+def dead_encoder(line: VirtualLine, rng: Random) -> None:
+    line.belt.encoder_dead = True
 
 
-def stuck_gate(plant: Plant, rng: Random) -> None:
-    plant.belt.stick_gate(rng.choice(plant.config.gates).name, rng.random() < 0.5)
+def stuck_gate(line: VirtualLine, rng: Random) -> None:
+    line.belt.stick_gate(rng.choice(line.config.gates).name, rng.random() < 0.5)
 
 
-def controller_crash(plant: Plant, rng: Random) -> None:
-    plant.crash_controller(rng.uniform(0.1, 3) * S)
+def controller_crash(line: VirtualLine, rng: Random) -> None:
+    line.crash_controller(rng.uniform(0.1, 3) * S)
 
 
-Fault = Callable[["Plant", Random], None]
+Fault = Callable[["VirtualLine", Random], None]
 PASSING: list[Fault] = [
     camera_stall,
     dropped_frames,
@@ -106,27 +106,27 @@ FAULTS = {fault.__name__: fault for fault in PASSING + BREAKAGES}
 
 
 class Saboteur:
-    def __init__(self, plant: Plant, names: Iterable[str], rng: Random, rate: float = RATE) -> None:
-        self._plant, self._rng, self._rate = plant, rng, rate
+    def __init__(self, line: VirtualLine, names: Iterable[str], rng: Random, rate: float = RATE) -> None:
+        self._plant, self._rng, self._rate = line, rng, rate
         self._faults = [FAULTS[name] for name in names]
         self._waiting: deque[Fault] = deque()
         self._broken_tiles = self._sound_tiles = 0
 
     def next_tile(self) -> None:
-        plant, rng = self._plant, self._rng
+        line, rng = self._plant, self._rng
         for fault in self._faults:
             if rng.random() >= self._rate:
                 continue
             if fault in BREAKAGES:
                 self._waiting.append(fault)
             else:
-                plant.motion.after(rng.random() * S, self._inject, fault)
-        self._broken_tiles = self._broken_tiles + 1 if plant.broken else 0
-        self._sound_tiles = 0 if plant.broken else self._sound_tiles + 1
+                line.motion.after(rng.random() * S, self._inject, fault)
+        self._broken_tiles = self._broken_tiles + 1 if line.broken else 0
+        self._sound_tiles = 0 if line.broken else self._sound_tiles + 1
         if self._broken_tiles > UNNOTICED_TILES:
-            plant.belt.gates_stuck_at.clear()
+            line.belt.gates_stuck_at.clear()
         if self._waiting and self._sound_tiles >= SOUND_TILES:
-            plant.motion.after(rng.random() * S, self._break)
+            line.motion.after(rng.random() * S, self._break)
 
     def _break(self) -> None:
         if self._waiting and self._sound_tiles >= SOUND_TILES and not self._plant.broken:

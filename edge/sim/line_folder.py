@@ -11,13 +11,13 @@ import tomlkit
 from msgspec.structs import replace
 
 from edge.config import Config
-from edge.console.settings import ConsoleSettings
+from edge.config.console import ConsoleSettings
+from edge.config.journal import DATABASE, JournalSettings
 from edge.daemon.latch import Latch
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import SUFFIX, Recipes
-from edge.errors import TilegateError
-from edge.files import write_atomically
-from edge.journal.settings import DATABASE, JournalSettings
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000

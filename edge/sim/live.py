@@ -15,29 +15,28 @@ from edge.daemon.control import Acknowledge, ControlSocket, Reply, Request
 from edge.daemon.judge import Judge
 from edge.daemon.requests import Requests
 from edge.daemon.sidecar import Sidecar
+from edge.files.pictures import read_picture
 from edge.journal.keeper import PictureKeeper
 from edge.journal.recorder import Recorder
-from edge.journal.records import Record
-from edge.line.belt import S
-from edge.line.messages import Judged, ToJudge, ToVision
 from edge.line.routing import Rules
-from edge.pictures import read_picture
 from edge.sim.belt import BeltTile
-from edge.sim.plant import Plant
-from edge.vision.locate import locate
-from edge.vision.optics import Optics
+from edge.sim.line import VirtualLine
+from edge.station.optics import FileOptics
+from edge.terms.messages import Judged, ToJudge, ToVision
+from edge.terms.records import Record
+from edge.terms.units import S
 
 TICK_S = 0.01
 OPERATOR_NS = 30 * S
 """A fault waits this long for a real operator, before the simulated one attends to it."""
 
 
-def run_live(config: Config, plant: Plant, picture_of: Callable[[BeltTile], Path]) -> None:
+def run_live(config: Config, plant: VirtualLine, picture_of: Callable[[BeltTile], Path]) -> None:
     """Until the plant's tiles are through, or Ctrl-C."""
     with contextlib.ExitStack() as stack:
         journal = stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
         keeper = stack.enter_context(PictureKeeper(config.journal))
-        judge = stack.enter_context(closing(Judge(config, _AnyCamera(config.camera, None), keeper)))
+        judge = stack.enter_context(closing(Judge(config, FileOptics(), keeper)))
         line = _LiveLine(config, plant, picture_of, judge, journal)
         control = stack.enter_context(closing(ControlSocket(config.runtime_folder, line.answer)))
         sidecar = stack.enter_context(closing(Sidecar(config)))
@@ -55,16 +54,11 @@ def run_live(config: Config, plant: Plant, picture_of: Callable[[BeltTile], Path
         plant.close()
 
 
-class _AnyCamera(Optics):
-    def check_model(self, *_: object) -> None:
-        """The pictures are files, so every model fits."""
-
-
 class _LiveLine:
     def __init__(
         self,
         config: Config,
-        plant: Plant,
+        plant: VirtualLine,
         picture_of: Callable[[BeltTile], Path],
         judge: Judge,
         journal: Recorder,
@@ -92,7 +86,8 @@ class _LiveLine:
     def answer(self, request: Request) -> Reply:
         plant = self._plant
         assert plant.controller
-        if isinstance(request, Acknowledge) and plant.controller.condition.fault:
+        fault = plant.controller.condition.fault
+        if fault and isinstance(request, Acknowledge) and fault.number in request.alarms:
             plant.clear_belt()  # as whoever acknowledges is told to
         return self._requests.answer(request, plant.controller, plant.motion.now_ns)
 
@@ -102,7 +97,7 @@ class _LiveLine:
 
     def _judged(self, lead_mm: float, tile: BeltTile) -> Judged:
         pixels, began_s = read_picture(self._picture_of(tile)), time.perf_counter()
-        (judged,) = self._judge(lead_mm, locate(pixels), began_s)
+        (judged,) = self._judge(lead_mm, FileOptics().see(pixels), began_s)
         self._judge.viewfinder.offer(pixels)
         assert isinstance(judged, Judged)
         return judged

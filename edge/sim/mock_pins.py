@@ -6,7 +6,7 @@ from typing import Any
 
 from gpiozero.pins.mock import MockFactory, MockPin
 
-from edge.line.belt import S
+from edge.terms.units import S
 
 
 class Wire(MockPin):

@@ -6,7 +6,7 @@ from itertools import count
 from math import ceil
 from typing import Any
 
-from edge.line.belt import MS, NEVER, S
+from edge.terms.units import MS, NEVER, S
 
 RAMP_STEP_NS = 10 * MS
 

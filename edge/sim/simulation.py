@@ -12,27 +12,26 @@ from random import Random
 import msgspec
 from msgspec.structs import replace
 
-from edge.camera.settings import CameraSettings
 from edge.config import Config
-from edge.drift.cells import with_cells
-from edge.drift.signs import signs_of
-from edge.errors import TilegateError
-from edge.journal.records import Entry, ModelRecord, Run
-from edge.journal.settings import JournalSettings
+from edge.config.camera import CameraSettings
+from edge.config.journal import JournalSettings
+from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
+from edge.files.pictures import find_pictures, read_picture
 from edge.journal.store import Store
-from edge.line.belt import MS
-from edge.line.messages import Ready, Recipe
 from edge.line.routing import Rules, check_classes, check_lots
-from edge.line.settings import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
-from edge.model.inspector import Inspector
-from edge.model.verdict import Verdict
-from edge.pictures import find_pictures, read_picture
+from edge.model.model import Model
+from edge.model.signs import signs_of
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
-from edge.sim.plant import Plant
+from edge.sim.line import VirtualLine
 from edge.sim.referee import Ruling, Summary
 from edge.sim.wear import WEARS, level_at
-from edge.vision.locate import locate
+from edge.station.station import Station
+from edge.terms.errors import TilegateError
+from edge.terms.messages import Ready, Recipe
+from edge.terms.records import Entry, ModelRecord, Run
+from edge.terms.units import MS
+from edge.terms.verdict import Verdict
 
 JOURNAL_BATCH = 2000
 STANDARD_LINE = Config(
@@ -75,7 +74,8 @@ def simulate(
 
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
-    inspector = Inspector(model)
+    station = Station(Model(model), watched=True)
+    inspector = station.model
     if inspector.manifest.kind != "pictures":
         raise TilegateError(f"{model} was trained on a table. Give a model that was trained on pictures.")
     config = _as_area_line(config)
@@ -88,9 +88,8 @@ def simulate(
 
     @cache
     def inspect(file: Path, level: float) -> Verdict:
-        pixels, began_s = read_picture(file), time.perf_counter()
-        located = locate(WEARS[drift](pixels, level) if drift else pixels)
-        return with_cells(inspector.judge_located(located, began_s), located.tile)
+        pixels = read_picture(file)
+        return station.inspect(WEARS[drift](pixels, level) if drift else pixels)
 
     def tell(tile: BeltTile, ruling: Ruling) -> None:
         if on_tile:
@@ -106,7 +105,7 @@ def simulate(
         if journal and not console
         else contextlib.nullcontext() as on_record
     ):
-        plant = Plant(
+        line = VirtualLine(
             config,
             lambda tile: inspect(
                 files[tile.number % len(files)], level_at(tile.number, total) if drift else 0
@@ -125,10 +124,10 @@ def simulate(
             with line_folder(
                 journal or Path(f"tilegate-line-{console}"), config, model, images, console
             ) as live:
-                run_live(live, plant, lambda tile: files[tile.number % len(files)])
+                run_live(live, line, lambda tile: files[tile.number % len(files)])
         else:
-            plant.run()
-    return plant.summary
+            line.run()
+    return line.summary
 
 
 def _shuffled_pictures(images: Path, seed: int) -> list[Path]:
@@ -143,9 +142,9 @@ def _shuffled_pictures(images: Path, seed: int) -> list[Path]:
 
 def _as_area_line(config: Config) -> Config:
     """The simulator's camera always streams whole frames, whatever the line's own does."""
-    if config.camera.follows_belt:
+    if config.camera.mode.follows_belt:
         raise TilegateError(
-            f"The simulator has no {config.camera.mode} camera. Try that mode with `tilegate run`, "
+            f"The simulator has no {config.camera.mode.name} camera. Try that mode with `tilegate run`, "
             "a [mock] section and the camera's `folder`."
         )
     rate = max(1e9 / config.camera.period_ns, 2.5 * config.belt.speed_mm_s / config.belt.tile_length_mm)

@@ -6,11 +6,11 @@ from typing import Any
 
 from edge.camera.frame import Frame
 from edge.config import Config
-from edge.daemon.pairing import AreaPairing, Shot
-from edge.line.belt import MS, S
-from edge.line.messages import Failed, FromVision, Judged, Ready, ToVision
-from edge.model.verdict import Verdict
 from edge.sim.belt import BeltTile, VirtualBelt
+from edge.station.pairing import AreaPairing, Shot
+from edge.terms.messages import Failed, FromVision, Judged, Ready, ToVision
+from edge.terms.units import MS, S
+from edge.terms.verdict import Verdict
 from edge.vision.locate import NO_TILE, Located
 
 INSPECTION_NS = 15 * MS

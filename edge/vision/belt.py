@@ -17,7 +17,7 @@ _MOST_CRUMB_SHARE = 0.02
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-class Belt(NamedTuple):
+class BeltLook(NamedTuple):
     colour: tuple[int, ...]
     """One level, or B, G and R."""
     spread: int
@@ -54,7 +54,7 @@ class Piece(NamedTuple):
 
 
 class Scene(NamedTuple):
-    belt: Belt
+    belt: BeltLook
     pieces: list[Piece]
     """Largest first."""
     cell: float
@@ -70,7 +70,7 @@ class Scene(NamedTuple):
         return sum(piece.area for piece in self.pieces)
 
 
-def belt_at_border(picture: np.ndarray) -> Belt:
+def belt_at_border(picture: np.ndarray) -> BeltLook:
     """The commonest colour around the picture's edge. Tiles may cover the rest of the edge."""
     down, across = len(picture) // _BORDER_SAMPLES or 1, picture.shape[1] // _BORDER_SAMPLES or 1
     sides = picture[0, ::across], picture[-1, ::across], picture[::down, 0], picture[::down, -1]
@@ -85,10 +85,10 @@ def belt_at_border(picture: np.ndarray) -> Belt:
         narrowest = min(spans)
         colour.append(levels[spans.index(narrowest) + most // 2])
         spread = max(spread, narrowest)
-    return Belt(tuple(colour), spread)
+    return BeltLook(tuple(colour), spread)
 
 
-def survey(picture: np.ndarray, belt: Belt) -> Scene:
+def survey(picture: np.ndarray, belt: BeltLook) -> Scene:
     """Finds what lies on the belt. Dust and guide rails are left out."""
     height, width = picture.shape[:2]
     cell = max(1.0, max(height, width) / THUMBNAIL_SIDE)

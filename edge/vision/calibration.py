@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Meta
 
 from edge.camera.record import CameraRecord
-from edge.errors import TilegateError
-from edge.files import write_atomically
-from edge.shade.lots import Profile
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
+from edge.terms.lots import Profile
 
 FORMAT = 1
 MOST_BYTES = 4_000_000

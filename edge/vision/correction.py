@@ -33,7 +33,7 @@ class Correction:
             self._boost = self._undistort(boost, _ALL)
 
     def apply(self, pixels: np.ndarray, rows: slice = _ALL) -> np.ndarray:
-        """Those rows of the corrected frame. With nothing to correct, a view of `pixels`."""
+        """Those rows of the corrected frame. With nothing to correct, no copy is made."""
         pixels = self._undistort(pixels, rows)
         if self._boost is None:
             return pixels
@@ -42,5 +42,5 @@ class Correction:
 
     def _undistort(self, pixels: np.ndarray, rows: slice) -> np.ndarray:
         if self._places is None:
-            return pixels[rows]
+            return pixels if rows == _ALL else pixels[rows]
         return cv2.remap(pixels, self._places[rows], None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)

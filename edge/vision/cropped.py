@@ -8,7 +8,7 @@ all of these.
 import cv2
 import numpy as np
 
-from edge.vision.belt import Belt, Scene, belt_at_border, survey
+from edge.vision.belt import BeltLook, Scene, belt_at_border, survey
 
 MOST_SPREAD = 32
 LEAST_CONTRAST = 32
@@ -45,7 +45,7 @@ def scene_on_belt(picture: np.ndarray) -> Scene | None:
     )
 
 
-def _two_toned(picture: np.ndarray, belt: Belt, needed: int) -> bool:
+def _two_toned(picture: np.ndarray, belt: BeltLook, needed: int) -> bool:
     """Some of the picture is far from the ground, and more of it than is only somewhat off."""
     glance = belt.distance(cv2.resize(picture, _GLANCE, interpolation=cv2.INTER_NEAREST))
     far, off = np.count_nonzero(glance >= needed), np.count_nonzero(glance > belt.step)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.vision.belt import Belt, Piece, Scene, belt_at_border, survey
+from edge.terms.verdict import RejectKind
+from edge.vision.belt import BeltLook, Piece, Scene, belt_at_border, survey
 from edge.vision.cropped import scene_on_belt
 from edge.vision.outline import trace
 from edge.vision.straighten import straighten
@@ -37,6 +38,8 @@ class Located(NamedTuple):
     corners: np.ndarray | None = None
     """(4, 2): x and y in the picture, clockwise from the top left. None if `tile` is the whole picture."""
     size: Size | None = None
+    kind: RejectKind = "no-whole-tile"
+    """Of the `problem`."""
 
 
 def locate(picture: np.ndarray) -> Located:
@@ -57,7 +60,7 @@ def locate(picture: np.ndarray) -> Located:
 
 
 def locate_on_belt(
-    picture: np.ndarray, belt: Belt | None = None, sideways: bool = False, at: float | None = None
+    picture: np.ndarray, belt: BeltLook | None = None, sideways: bool = False, at: float | None = None
 ) -> Located:
     """For a frame that is known to show the belt, so that a plain one is an empty belt.
 

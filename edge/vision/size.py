@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.camera.settings import SizeSettings
+from edge.config.camera import SizeSettings
 from edge.vision.locate import Size
 
 

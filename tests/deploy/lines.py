@@ -8,7 +8,7 @@ import msgspec
 
 from edge.journal.reader import Stretch, read_journal
 from edge.model.bundle import read_bundle
-from edge.model.inspector import Inspector
+from edge.station.inspector import Inspector
 from tests.edge.daemon.running import write_line
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from deploy.install.machine import Machine
 from deploy.install.probe import probe
 from deploy.places import BOOT_CONFIG, VENV
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 BOOT = "camera_auto_detect=1\r\n# caf\udce9\n[pi4]\narm_boost=1"
 

@@ -14,7 +14,7 @@ from deploy.doctor.challenge import judge_challenge
 from edge.cli import main
 from edge.config import load_config
 from edge.daemon.latch import Latch
-from edge.model.inspector import Inspector
+from edge.station.inspector import Inspector
 from tests.deploy.lines import write_own_line
 from tests.edge.daemon.running import sorted_pictures, wait_for
 

@@ -18,7 +18,7 @@ from deploy.install.wheel import units_folder
 from deploy.places import BOOT_CONFIG, SERVICE, UNIT
 from edge.cli import main
 from edge.config import load_config
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
 from tests.deploy.lines import with_wrong_golden, write_own_line
 from tests.deploy.stand_in import StandIn
 

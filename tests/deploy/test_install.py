@@ -13,7 +13,7 @@ from deploy.install.plan import carry_out
 from deploy.install.uninstaller import uninstall_steps
 from deploy.install.wheel import Wheel
 from deploy.places import BOOT_CONFIG, CONFIG, HOME, MODEL, PROGRAM, RELEASES, UNIT, VENV
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 from tests.deploy.stand_in import BOOT, StandIn
 
 YES = Namespace(dry_run=False, yes=True)

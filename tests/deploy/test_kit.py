@@ -8,7 +8,7 @@ import pytest
 from deploy.install.download import SYSTEMS, applying
 from deploy.install.kit import check_kit, pack_kit
 from deploy.install.wheel import own_metadata, own_wheel
-from edge.errors import TilegateError
+from edge.terms.errors import TilegateError
 
 
 def test_pip_takes_the_wheel_and_the_installed_copy_packs_the_same_one(tmp_path):

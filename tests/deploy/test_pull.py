@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from deploy.remote import Host
 from edge.cli import main
-from edge.journal.records import ModelRecord, ReviewRecord
+from edge.files.pictures import find_pictures
 from edge.model.bundle import read_bundle
-from edge.model.verdict import Verdict
-from edge.pictures import find_pictures
+from edge.terms.records import ModelRecord, ReviewRecord
+from edge.terms.verdict import Verdict
 from tests.edge.journal.samples import CRACK, NOON_MS, ask, events_in, store, tile
 from training.dataset import read_dataset
 

@@ -7,10 +7,11 @@ import psutil
 import pytest
 
 from deploy.models import change
-from edge.daemon.control import UseModel, ask
+from edge.daemon.control import ask
 from edge.daemon.models import shadow_path
-from edge.errors import TilegateError
-from edge.model.inspector import Inspector
+from edge.station.inspector import Inspector
+from edge.terms.changes import UseModel
+from edge.terms.errors import TilegateError
 from tests.deploy.lines import id_of, journal_of, variant, with_wrong_golden, write_own_line
 from tests.edge.daemon.running import Running, sorted_pictures, wait_for
 
@@ -67,7 +68,7 @@ def test_models_change_between_tiles_and_one_that_fails_changes_nothing(
     assert "golden tiles" in wait_for(lambda: daemon.status().switch_problem)
     # It also goes by the configuration that it started with, which may differ from the file's by now.
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TilegateError, match=f"keeps {second}.*camera"):
-        patch.setattr(change, "load_for_line", lambda _, path: Inspector(path))
+        patch.setattr(change, "line_station", lambda _, path: Inspector(path))
         change.push(
             config, variant(model_path, tmp_path / "unfit", camera={"gain": 9.0}).read_bytes(), "unfit"
         )

@@ -10,8 +10,8 @@ import pytest
 from deploy.models import change, versions
 from edge.cli import main
 from edge.config import load_config
-from edge.errors import TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
+from edge.terms.errors import TilegateError
 from tests.deploy.lines import id_of, variant, with_wrong_golden, write_own_line
 
 

@@ -9,21 +9,22 @@ from functools import partial
 
 import pytest
 
-from edge.daemon.pairing import AreaPairing
 from edge.daemon.supervisor import Supervisor
 from edge.line.condition import Condition
 from edge.line.controller import Controller
 from edge.line.gate import Gate
 from edge.line.pins import Pins
 from edge.line.tracker import Tracker
-from tests.edge.daemon import test_pairing, test_supervisor
+from edge.station.pairing import AreaPairing
+from tests.edge.daemon import test_supervisor
 from tests.edge.line import test_controller, test_gate, test_pins
 from tests.edge.line.test_pins import pi  # noqa: F401
-from tests.edge.sim import test_plant
+from tests.edge.sim import test_line
+from tests.edge.station import test_pairing
 
 
 def on_the_belt(fault):
-    return partial(test_plant.test_each_fault_shows_its_signs_and_sends_no_tile_astray, fault)
+    return partial(test_line.test_each_fault_shows_its_signs_and_sends_no_tile_astray, fault)
 
 
 BREAKS = {

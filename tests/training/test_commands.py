@@ -58,7 +58,7 @@ def test_the_report_is_one_file_with_every_part(trained, tmp_path):
     from training.report.page import write_report
 
     inspector, methods = Inspector(trained.bundle), compare_methods(trained)
-    write_report(tmp_path / "r.html", "Title", inspector, of_training(trained), trained, methods)
+    write_report(tmp_path / "r.html", "Title", inspector.model, of_training(trained), trained, methods)
     page = (tmp_path / "r.html").read_text()
     for part in (
         "Escapes against false rejects",
@@ -68,7 +68,7 @@ def test_the_report_is_one_file_with_every_part(trained, tmp_path):
         *methods,
     ):
         assert part in page
-    assert all(inspector.describe(name) in page for name in inspector.manifest.features)
+    assert all(inspector.model.describe(name) in page for name in inspector.manifest.features)
     assert {source[:11] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/"}
     assert [result.auroc > 0.9 for both in methods.values() for result in both.values()] == [True] * 6
 

@@ -81,7 +81,7 @@ def test_a_large_data_set_is_studied_by_sample_and_learnt_whole(training_folder,
     trained = train(read_dataset(training_folder))
     assert np.bincount(trained.problem.labels).tolist() == [12, 16, 12]
     assert trained.bundle.manifest.trained_on == {"crack": 12, "good": 36, "stain": 12}
-    assert evaluate(Inspector(trained.bundle), read_dataset(tiles_folder)).estimate.auroc > 0.95
+    assert evaluate(Inspector(trained.bundle).model, read_dataset(tiles_folder)).estimate.auroc > 0.95
 
 
 def test_a_network_that_loses_accuracy_in_int8_is_refused(monkeypatch):
@@ -145,7 +145,7 @@ def test_good_tiles_alone_give_a_model_that_finds_defects(tmp_path, faces):
     inspector = Inspector(train(read_dataset(tmp_path / "learn")).bundle)
     assert (inspector.manifest.synthetic, inspector.manifest.trained_on) == (True, {"good": 45})
     assert inspector.manifest.cautions[0].startswith("No real defect was tested")
-    result = evaluate(inspector, read_dataset(tmp_path / "test")).estimate
+    result = evaluate(inspector.model, read_dataset(tmp_path / "test")).estimate
     assert result.escapes <= 0.15
     assert result.false_rejects <= 0.12
 

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from edge.cli import main
-from edge.errors import TilegateError
 from edge.sim.simulation import TileLog, simulate
 from edge.sim.tiles import DEFECTS, write_tiles
+from edge.terms.errors import TilegateError
 
 TRAINING = {"good": 100, **dict.fromkeys(DEFECTS, 20)}
 BELT = {"good": 150, **dict.fromkeys(DEFECTS, 10)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge.model.inspector import Inspector
+from edge.model.model import Model
 from training.dataset import read_dataset
 from training.destination import check_destination
 
@@ -27,19 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    inspector = Inspector(args.model)
+    model = Model(args.model)
     report = args.output or args.model.with_name(f"{args.model.stem}-evaluation.html")
     check_destination(report, args.model, args.data)
-    dataset = read_dataset(
-        args.data, inspector.manifest.features if inspector.manifest.kind == "table" else None
-    )
+    dataset = read_dataset(args.data, model.manifest.features if model.manifest.kind == "table" else None)
 
     # Loaded only now, so that a mistake above is reported at once.
     from training.evaluation import evaluate, summary
     from training.report.page import write_report
 
-    result = evaluate(inspector, dataset)
-    write_report(report, f"{args.model.name} on {args.data.resolve().name}", inspector, result)
+    result = evaluate(model, dataset)
+    write_report(report, f"{args.model.name} on {args.data.resolve().name}", model, result)
     if args.json:
         figures = msgspec.structs.asdict(result.estimate)
         unmeasured = {
@@ -54,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"{len(result.bad)} tiles: {summary(result)}")
     for label in sorted(set(result.labels)):
         name, rejected = result.classes[label], result.judged.rejected[result.labels == label]
-        new = "" if name in inspector.manifest.classes else "  (not a class of the model, so counted as bad)"
+        new = "" if name in model.manifest.classes else "  (not a class of the model, so counted as bad)"
         print(f"  {name}: {rejected.sum()} of {len(rejected)} rejected{new}")
     print(f"Wrote {report}")
     return 0

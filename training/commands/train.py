@@ -5,9 +5,9 @@ import zipfile
 from pathlib import Path
 
 from edge.commands.info import describe
-from edge.errors import TilegateError
-from edge.files import write_atomically
-from edge.model.inspector import Inspector
+from edge.files.writing import write_atomically
+from edge.model.model import Model
+from edge.terms.errors import TilegateError
 from training.dataset import join_datasets, read_dataset
 from training.destination import check_destination
 
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         and not zipfile.is_zipfile(args.output)
     ):
         raise TilegateError(f"{args.output} exists and is no model. Name a file such as line.tilegate.")
-    other = args.compare and Inspector(args.compare)
+    other = args.compare and Model(args.compare)
     dataset = join_datasets(*map(read_dataset, args.data))
     if other and (other.manifest.kind == "table") != (dataset.table is not None):
         raise TilegateError(
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
     trained = pipeline.train(
         dataset, pipeline.Options(args.pass_classes, args.max_false_rejects, args.budget_ms, args.seed)
     )
-    inspector, own = Inspector(trained.bundle), evaluation.of_training(trained)
+    inspector, own = Model(trained.bundle), evaluation.of_training(trained)
     write_atomically(args.output, trained.bundle.pack())
     print(describe(inspector), flush=True)
     methods = comparison.compare_methods(trained)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge.features.catalogue import FEATURES
-from edge.features.whereabouts import heat_map
+from edge.features.heat import heat_map
 from edge.model.explain import explain
-from edge.model.inspector import Inspector
+from edge.model.model import Model
 from training.dataset import Source
 from training.evaluation import Evaluation
 from training.extract import read_tile
@@ -36,13 +36,13 @@ class Mistake(NamedTuple):
     picture: bytes
 
 
-def feature_cards(inspector: Inspector, evaluation: Evaluation) -> list[FeatureCard]:
-    manifest, dataset = inspector.manifest, evaluation.dataset
+def feature_cards(model: Model, evaluation: Evaluation) -> list[FeatureCard]:
+    manifest, dataset = model.manifest, evaluation.dataset
     names = manifest.features[: manifest.inputs]
     if dataset.table is not None:
         return [FeatureCard(name, name) for name in names]
     tile_of = lru_cache(4)(lambda row: read_tile(*dataset.sources[row]).tile)
-    judged = ((row, inspector.judge(tile_of(row)).features) for row in dataset.sample(EXAMPLE_POOL, 0))
+    judged = ((row, model.judge(tile_of(row)).features) for row in dataset.sample(EXAMPLE_POOL, 0))
     values = {row: features for row, features in judged if features}
     cards = []
     for index, name in enumerate(names if values else ()):
@@ -50,14 +50,12 @@ def feature_cards(inspector: Inspector, evaluation: Evaluation) -> list[FeatureC
         tile = tile_of(row)
         shown = heat_map(name, tile, manifest.references.get(name)) if FEATURES[name].local else None
         cards.append(
-            FeatureCard(
-                name, inspector.describe(name), dataset.labels[row], _jpeg(_small(tile)), _heat(shown)
-            )
+            FeatureCard(name, model.describe(name), dataset.labels[row], _jpeg(_small(tile)), _heat(shown))
         )
     return cards
 
 
-def worst_mistakes(inspector: Inspector, evaluation: Evaluation, escapes: bool) -> list[Mistake]:
+def worst_mistakes(model: Model, evaluation: Evaluation, escapes: bool) -> list[Mistake]:
     """One photo for each tile, the most confidently wrong first."""
     judged, dataset = evaluation.judged, evaluation.dataset
     wrong = np.flatnonzero((evaluation.bad == escapes) & (judged.rejected != escapes))
@@ -70,16 +68,16 @@ def worst_mistakes(inspector: Inspector, evaluation: Evaluation, escapes: bool) 
             dataset.labels[row],
             evaluation.classes[judged.guesses[row]],
             float(judged.scores[row]),
-            b"" if dataset.table is not None else _marked(inspector, sources[row], not escapes),
+            b"" if dataset.table is not None else _marked(model, sources[row], not escapes),
         )
         for row in wrong[firsts][:MISTAKES]
     ]
 
 
-def _marked(inspector: Inspector, source: Source, with_place: bool) -> bytes:
+def _marked(model: Model, source: Source, with_place: bool) -> bytes:
     tile = read_tile(*source).tile
     small = _small(tile)
-    if with_place and (place := explain(inspector, tile, inspector.judge(tile).features).place):
+    if with_place and (place := explain(model, tile, model.judge(tile).features).place):
         small = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
         cv2.rectangle(small, [round(number * len(small) / len(tile)) for number in place], (40, 40, 230), 2)
     return _jpeg(small)

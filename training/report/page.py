@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from edge.files import write_atomically
-from edge.model.inspector import Inspector
+from edge.files.writing import write_atomically
+from edge.model.model import Model
 from training.comparison import Result
 from training.evaluation import Evaluation
 from training.pipeline import Trained
@@ -17,7 +17,7 @@ from training.report import gallery, plots
 def write_report(
     path: Path,
     title: str,
-    inspector: Inspector,
+    model: Model,
     evaluation: Evaluation,
     trained: Trained | None = None,
     methods: dict[str, dict[str, Result]] | None = None,
@@ -32,22 +32,20 @@ def write_report(
     templates.filters["short"] = lambda name: "/".join(Path(name).parts[-2:])
     page = templates.get_template("report.html").render(
         title=title,
-        model_id=inspector.model_id,
-        manifest=inspector.manifest,
+        model_id=model.model_id,
+        manifest=model.manifest,
         evaluation=evaluation,
         estimate=evaluation.estimate,
         distinct=len(np.unique(evaluation.groups)),
         own=trained is not None,
         confusion=_confusion(evaluation),
-        errors=plots.errors(evaluation, inspector.manifest.threshold) if evaluation.two_sided else None,
+        errors=plots.errors(evaluation, model.manifest.threshold) if evaluation.two_sided else None,
         cost_curve=trained and plots.cost_curve(trained),
         methods=methods,
-        features=gallery.feature_cards(inspector, evaluation),
-        sentinels=[
-            inspector.describe(name) for name in inspector.manifest.features[inspector.manifest.inputs :]
-        ],
-        escapes=gallery.worst_mistakes(inspector, evaluation, escapes=True),
-        false_rejects=gallery.worst_mistakes(inspector, evaluation, escapes=False),
+        features=gallery.feature_cards(model, evaluation),
+        sentinels=[model.describe(name) for name in model.manifest.features[model.manifest.inputs :]],
+        escapes=gallery.worst_mistakes(model, evaluation, escapes=True),
+        false_rejects=gallery.worst_mistakes(model, evaluation, escapes=False),
     )
     write_atomically(path, page.encode(errors="replace"))
 

@@ -14,9 +14,9 @@ from edge.console.desk import Desk
 from edge.console.report import write_report
 from edge.console.shifts import DAYS, STEP_MINUTES, Span, steps_ms, unix_ms
 from edge.console.web import Id, UnixMs, page, parameters
-from edge.errors import TilegateError
 from edge.journal import browse
 from edge.journal.reader import Stretch
+from edge.terms.errors import TilegateError
 
 ROWS = 25
 LATEST = 2**62

@@ -9,8 +9,8 @@ from typing import Any
 from edge.console.desk import Desk
 from edge.console.web import Nothing, change, page
 from edge.daemon.control import Acknowledge
-from edge.errors import TilegateError
 from edge.journal import browse
+from edge.terms.errors import TilegateError
 
 LAST_TILES = 12
 LAST_REJECTS = 5
@@ -30,7 +30,7 @@ def show(desk: Desk, _: Nothing) -> dict[str, Any]:
         "belt": {
             "tile_mm": belt.tile_length_mm,
             "length_mm": config.settled_mm,
-            "camera_mm": belt.camera_mm - (0 if config.camera.mode == "line-scan" else half_mm),
+            "camera_mm": belt.camera_mm - config.camera.mode.centring_mm(belt),
             "gates": {gate.name: gate.distance_mm - half_mm for gate in config.gates},
         },
     }

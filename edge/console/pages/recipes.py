@@ -8,10 +8,10 @@ import msgspec
 
 from edge.console.desk import Desk
 from edge.console.web import Nothing, change, page
-from edge.daemon.control import SelectRecipe
 from edge.daemon.recipes import Recipes
-from edge.errors import TilegateError
 from edge.model.bundle import read_bundle
+from edge.terms.changes import SelectRecipe
+from edge.terms.errors import TilegateError
 
 
 class Choice(msgspec.Struct):

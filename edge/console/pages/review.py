@@ -10,11 +10,11 @@ from edge.console.desk import Desk
 from edge.console.pages.sensitivity import logit
 from edge.console.pages.tile import describe, find
 from edge.console.web import Id, change, page
-from edge.daemon.control import Review
-from edge.errors import TilegateError
+from edge.daemon.control import LabelTile
+from edge.files.tables import spelling_key
 from edge.journal import browse
 from edge.journal.reader import Tile
-from edge.tables import spelling_key
+from edge.terms.errors import TilegateError
 
 LATEST_PICTURES = 3000
 LONGEST_NEW_CLASS = 40
@@ -67,7 +67,7 @@ def label(desk: Desk, form: Label, who: str) -> None:
         len(name) > LONGEST_NEW_CLASS or not name.isprintable() or form.label.isspace()
     ):
         raise TilegateError(f"Give the class a name of 1 to {LONGEST_NEW_CLASS} printable characters.")
-    desk.ask(Review(tile=tile.id, label=name, who=who))
+    desk.ask(LabelTile(tile=tile.id, label=name, who=who))
     desk.note_review(tile.id, browse.Review(name, who, tile.recipe))
 
 

@@ -9,10 +9,10 @@ from msgspec import Meta
 
 from edge.console.desk import Desk
 from edge.console.web import change, page
-from edge.daemon.control import SetThreshold
-from edge.errors import TilegateError
 from edge.journal import browse
 from edge.journal.reader import Tile
+from edge.terms.changes import SetThreshold
+from edge.terms.errors import TilegateError
 
 LATEST_TILES = 2000
 SHOWN_TILES = 6

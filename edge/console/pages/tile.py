@@ -16,10 +16,10 @@ from starlette.routing import Route
 from edge.console.desk import Desk
 from edge.console.evidence import shrunk
 from edge.console.web import Id, UnixMs, page, parameters
-from edge.errors import TilegateError
+from edge.files.pictures import read_picture
 from edge.journal import browse
 from edge.journal.reader import Reader, Tile
-from edge.pictures import read_picture
+from edge.terms.errors import TilegateError
 
 THUMBNAIL_PX = 240
 KEEP = {"Cache-Control": "private, max-age=86400"}

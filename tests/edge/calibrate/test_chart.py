@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edge.calibrate.chart import PATCHES, fit_chart
-from edge.errors import TilegateError
-from edge.shade.colour import Colorimeter, difference
-from tests.edge.shade.charts import chart, glaze, noisy
+from edge.model.colour import Colorimeter, difference
+from edge.terms.errors import TilegateError
+from tests.edge.model.charts import chart, glaze, noisy
 from tests.edge.vision.scenes import chessboard
 
 GLAZES = [(78, 3, 12), (55, 22, 24), (40, -8, -18), (88, 0, 3)]

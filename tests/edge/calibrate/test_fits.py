@@ -4,13 +4,13 @@ import pytest
 
 from edge.calibrate.fits import fit_belt, fit_flat, fit_lens, fit_scale
 from edge.camera.frame import Frame
-from edge.camera.settings import CameraSettings, SizeSettings
-from edge.errors import TilegateError
+from edge.config.camera import CameraSettings, SizeSettings
+from edge.station.optics import Optics
+from edge.station.stitch import Stitcher
+from edge.terms.errors import TilegateError
 from edge.vision.calibration import Calibration
 from edge.vision.correction import Correction
 from edge.vision.locate import locate_on_belt
-from edge.vision.optics import Optics
-from edge.vision.stitch import Stitcher
 from tests.edge.vision.scenes import chessboard, in_uneven_light, rectangle, scene, through_lens
 
 CAMERA = CameraSettings(width=640, height=480)
@@ -78,7 +78,7 @@ def test_a_board_of_many_squares_is_found_in_a_full_colour_frame():
 def test_strips_are_corrected_before_they_are_stitched():
     lens, mm_per_px = fit_lens(through_lens(chessboard(), K1), square_mm=20)
     flat = fit_flat(in_uneven_light(scene(belt=220)), 96)
-    camera = CameraSettings(mode="line-scan", width=640, height=480, travel="up")
+    camera = CameraSettings(mode_name="line-scan", width=640, height=480, travel="up")
     size = SizeSettings(width_mm=250, length_mm=200, tolerance_mm=0.6)
     stitcher = Stitcher(Optics(camera, size, calibration(lens=lens, mm_per_px=mm_per_px, flat=flat)), 400)
     belt = scene(rectangle((320, 600), (500, 400)), size=(640, 1200))

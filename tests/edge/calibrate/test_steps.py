@@ -12,9 +12,9 @@ from edge.cli import main
 from edge.commands import calibrate
 from edge.config import load_config
 from edge.line.pins import Edge
-from edge.shade.colour import Colorimeter, difference
-from edge.vision.optics import Optics
-from tests.edge.shade.charts import chart, glaze
+from edge.model.colour import Colorimeter, difference
+from edge.station.optics import Optics
+from tests.edge.model.charts import chart, glaze
 from tests.edge.vision.scenes import chessboard, in_uneven_light, rectangle, scene, through_lens
 
 CONFIG = """model = "tiles.tilegate"

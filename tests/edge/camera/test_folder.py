@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from edge.camera import folder, moving
-from edge.camera.opener import open_camera
-from edge.camera.settings import CameraSettings
-from edge.errors import TilegateError
-from edge.vision.finder import Finder
-from edge.vision.optics import Optics
-from edge.vision.stitch import Stitcher
+from edge.config.camera import CameraSettings
+from edge.station.finder import Finder
+from edge.station.opener import open_camera
+from edge.station.optics import Optics
+from edge.station.stitch import Stitcher
+from edge.terms.errors import TilegateError
 
 SECOND = 10**9
 SPEED = 2000
@@ -68,7 +68,9 @@ def test_an_empty_folder_is_refused(tmp_path):
 
 @pytest.mark.parametrize("travel", ["down", "up"])
 def test_strips_of_a_folder_stitch_back_into_its_pictures(clock, tmp_path, travel):
-    settings = CameraSettings(mode="line-scan", folder=str(tmp_path), width=200, travel=travel, mm_per_px=1)
+    settings = CameraSettings(
+        mode_name="line-scan", folder=str(tmp_path), width=200, travel=travel, mm_per_px=1
+    )
     camera, stitcher = open_camera(settings, SPEED), Stitcher(Optics(settings), 2000)
     camera.expect(SECOND // 4)
     camera.expect(SECOND // 2)
@@ -81,7 +83,7 @@ def test_strips_of_a_folder_stitch_back_into_its_pictures(clock, tmp_path, trave
 @pytest.mark.parametrize("travel", ["down", "up", "left", "right"])
 def test_a_free_running_folder_shows_its_pictures_in_turn(clock, tmp_path, travel):
     settings = CameraSettings(
-        mode="free-running",
+        mode_name="free-running",
         folder=str(tmp_path),
         width=320,
         height=240,
@@ -98,7 +100,7 @@ def test_a_free_running_folder_shows_its_pictures_in_turn(clock, tmp_path, trave
 
 
 def test_a_reader_that_falls_far_behind_loses_frames_and_is_told(clock, tmp_path):
-    camera = open_camera(CameraSettings(mode="line-scan", folder=str(tmp_path), width=200), SPEED)
+    camera = open_camera(CameraSettings(mode_name="line-scan", folder=str(tmp_path), width=200), SPEED)
     clock.sleep(60)
     frames = camera.read(0)
     assert [frame.after_gap for frame in frames] == [True] + [False] * (len(frames) - 1)

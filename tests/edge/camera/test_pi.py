@@ -5,8 +5,8 @@ import pytest
 
 from edge.camera import inbox, pi
 from edge.camera.frame import CameraError
-from edge.camera.opener import open_camera
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
+from edge.station.opener import open_camera
 from tests.edge.camera.stand_in import Picamera2
 
 PERIOD_NS = 10_000_000
@@ -115,7 +115,7 @@ def test_an_error_in_the_callback_reaches_the_reader_and_not_picamera2(device):
 
 def test_a_triggered_camera_may_idle_but_owes_a_frame_for_each_tile(device):
     device.first_frames = []
-    camera = opened(mode="external-trigger")
+    camera = opened(mode_name="external-trigger")
     assert camera.read(0.2) == camera.read(0.2) == []
     camera.expect(time.monotonic_ns())
     device.send()
@@ -128,7 +128,7 @@ def test_a_triggered_camera_may_idle_but_owes_a_frame_for_each_tile(device):
 
 def test_a_frame_that_comes_one_trigger_late_keeps_the_time_of_its_exposure(device):
     device.first_frames = []
-    camera = opened(mode="external-trigger")
+    camera = opened(mode_name="external-trigger")
     device.send(SensorTimestamp=1_000_000)
     device.send(SensorTimestamp=9_000_000_000)
     assert [(f.end_ns, f.after_gap) for f in camera.read(0)] == [(1_000_000, False), (9_000_000_000, False)]
@@ -159,7 +159,7 @@ def test_a_missing_camera_is_named(device):
 def test_a_crop_that_did_not_hold_is_refused(device):
     device.create_video_configuration = lambda **given: given | {"sensor": {"output_size": (1456, 1088)}}
     with pytest.raises(CameraError, match="crop did not hold"):
-        opened(mode="line-scan", strip_rows=16)
+        opened(mode_name="line-scan", strip_rows=16)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from edge.camera.frame import CameraError
 from edge.camera.sensor import prepare_sensor
-from edge.camera.settings import CameraSettings
+from edge.config.camera import CameraSettings
 
 SWITCH = "sys/module/imx296/parameters/trigger_mode"
 MEDIA_CTL = """#!/bin/sh
@@ -39,7 +39,7 @@ def pi(tmp_path, monkeypatch):
 
 
 def test_the_sensor_is_cropped_for_strips_and_set_back_for_area_mode(pi):
-    assert prepare_sensor(CameraSettings(mode="line-scan"), pi)
+    assert prepare_sensor(CameraSettings(mode_name="line-scan"), pi)
     assert prepare_sensor(CameraSettings(), pi)
     assert (pi / "bin/calls").read_text().splitlines() == [
         f"-d {pi}/dev/media2 --set-v4l2 'imx296 11-001a':0 [fmt:Y10_1X10/1456x96 crop:(0,496)/1456x96]",
@@ -50,7 +50,7 @@ def test_the_sensor_is_cropped_for_strips_and_set_back_for_area_mode(pi):
 @pytest.mark.parametrize(("chip", "target"), [("bcm2712", "pisp"), ("bcm2711", "bcm2835")])
 def test_a_triggered_camera_gets_a_timeout_of_weeks(pi, chip, target):
     (pi / "proc/device-tree/compatible").write_text(f"brcm,{chip}\0")
-    prepare_sensor(CameraSettings(mode="external-trigger"), pi)
+    prepare_sensor(CameraSettings(mode_name="external-trigger"), pi)
     assert (pi / SWITCH).read_text() == "1"
     text = Path(os.environ["LIBCAMERA_RPI_CONFIG_FILE"]).read_text()
     assert f"target: {target}\n" in text
@@ -69,14 +69,14 @@ def test_a_trigger_that_cannot_be_switched_names_the_command(pi, monkeypatch):
 
     monkeypatch.setattr(Path, "write_text", refuse)
     with pytest.raises(CameraError, match=r"echo 1 \| sudo tee"):
-        prepare_sensor(CameraSettings(mode="external-trigger"), pi)
+        prepare_sensor(CameraSettings(mode_name="external-trigger"), pi)
 
 
 def test_another_sensor_is_left_alone_but_cannot_be_triggered(pi):
     (pi / SWITCH).unlink()
     assert not prepare_sensor(CameraSettings(), pi)
     with pytest.raises(CameraError, match="needs the Global Shutter camera"):
-        prepare_sensor(CameraSettings(mode="external-trigger"), pi)
+        prepare_sensor(CameraSettings(mode_name="external-trigger"), pi)
 
 
 def test_a_size_beyond_the_sensor_and_a_missing_tool_are_refused(pi):

@@ -14,13 +14,12 @@ from edge.console import aids
 from edge.console.desk import Desk
 from edge.console.pages import review, sensitivity
 from edge.console.shifts import steps_ms, stretch_at, unix_ms
-from edge.journal.records import ModelRecord
-from edge.line.status import Counts, Status
-from edge.model.threshold import with_threshold
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
 from edge.plant.watch import View
 from edge.sim.simulation import STANDARD_LINE
 from edge.sim.tiles import draw_tile
+from edge.terms.records import ModelRecord
+from edge.terms.status import Counts, Status
 from tests.edge.journal.conftest import in_rome  # noqa: F401
 from tests.edge.journal.samples import CRACK, NOON_MS, settings_in, store, tile
 
@@ -85,7 +84,7 @@ def test_the_preview_rejects_just_what_the_line_would(tmp_path, model_path, tile
     desk, counts = desk_of(tmp_path, model, inspector.manifest.threshold), []
     for odds in (-7, -1, 2, 7):
         shown = sensitivity.show(desk, sensitivity.Slider(odds))
-        line = with_threshold(inspector, shown["tried"])
+        line = inspector.model.with_threshold(shown["tried"])
         assert shown["then"] == {number for number, row in enumerate(rows, 2) if line.decide(row).reject}
         counts.append(len(shown["then"]))
     assert counts[0] > counts[-1]

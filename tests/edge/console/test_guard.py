@@ -14,8 +14,8 @@ from edge.config import load_config
 from edge.console.desk import Desk
 from edge.console.logins import MOST_TRIES
 from edge.console.server import make_app
-from edge.errors import TilegateError
 from edge.plant.watch import Watch
+from edge.terms.errors import TilegateError
 from tests.edge.console.lines import FAST_BELT, fetch
 from tests.edge.journal.samples import CRACK, NOON_MS, store, tile
 

@@ -12,8 +12,8 @@ import psutil
 
 from edge.config import load_config
 from edge.daemon.control import GetStatus, ask
-from edge.errors import TilegateError
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
+from edge.terms.errors import TilegateError
 
 # Five tiles a second. The gate catches a tile 50 ms either way, and a verdict has most of a second.
 LINE = """

@@ -16,7 +16,7 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.daemon.control import MOST_CLIENTS, SOCKET_NAME
-from edge.line.belt import MS, S
+from edge.terms.units import MS, S
 from tests.edge.daemon.running import ENCODER, EYE, Running, sorted_pictures, wait_for, write_line
 
 PATTERN = [False, True, False, False, True, True, False]
@@ -141,7 +141,8 @@ def test_a_fault_outlasts_a_restart_until_an_operator_acknowledges_it(tmp_path, 
     with Running(path := write_line(tmp_path, model_path, pictures, EYE + ENCODER)) as daemon:
         wait_for(lambda: (status := daemon.status()) and status.model)
         assert "FAULT   The photo-eye has stayed blocked" in command("status")
-        assert json.loads(command("acknowledge", "--json"))["state"] == "running"
+        numbers = [str(alarm.number) for alarm in daemon.status().alarms]
+        assert json.loads(command("acknowledge", *numbers, "--json"))["state"] == "running"
         assert "NO GATE MOVES" in command("trial", "on")
         assert json.loads(command("trial", "off", "--json"))["alarms"] == []
         assert main(["run", "--config", str(path)]) == 1

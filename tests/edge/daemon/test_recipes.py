@@ -3,10 +3,11 @@ import shutil
 import pytest
 
 from edge.cli import main
-from edge.daemon.control import GetTiles, SelectRecipe, SetThreshold, UseModel, ask, ask_for_reply
+from edge.daemon.control import GetTiles, ask, ask_for_reply
 from edge.daemon.recipes import Recipes
-from edge.errors import TilegateError
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
+from edge.terms.changes import SelectRecipe, SetThreshold, UseModel
+from edge.terms.errors import TilegateError
 from tests.edge.console.lines import relabelled
 from tests.edge.daemon.running import Running, wait_for, write_line
 
@@ -34,7 +35,7 @@ def test_recipe_and_threshold_outlive_a_restart_and_a_threshold_stays_with_its_m
         status = daemon.wait_for_state("running")
         assert (status.recipe, status.threshold, status.model_threshold) == ("second", 1e-9, trained)
         tiles = wait_for(lambda: ask_for_reply(daemon.config.runtime_folder, GetTiles()).tiles)
-        assert (tiles[0].verdict.label, tiles[0].verdict.reject, tiles[0].recipe) == ("good", True, "second")
+        assert (tiles[0].verdict.rejected_for, tiles[0].recipe) == ("score", "second")
         assert change(daemon, UseModel(path=str(other))).threshold == trained
 
 

@@ -4,8 +4,8 @@ import psutil
 
 from edge.daemon import supervisor
 from edge.daemon.supervisor import SILENCE_NS, Supervisor
-from edge.line.belt import S
-from edge.line.messages import Entered, Failed, Ready
+from edge.terms.messages import Entered, Failed, Ready
+from edge.terms.units import S
 from tests.edge.daemon.running import wait_for
 from tests.edge.line.bench import line
 

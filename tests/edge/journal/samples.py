@@ -4,12 +4,12 @@ import sqlite3
 import time
 from contextlib import closing
 
+from edge.config.journal import DATABASE, JournalSettings
 from edge.journal.reader import Stretch, read_journal
-from edge.journal.records import EventRecord, Run, TileRecord
 from edge.journal.schema import ROLL_UPS
-from edge.journal.settings import DATABASE, JournalSettings
 from edge.journal.store import Store
-from edge.model.verdict import Verdict
+from edge.terms.records import EventRecord, Run, TileRecord
+from edge.terms.verdict import Verdict
 
 GOOD = Verdict("good", 0.125, False, ms=1.5, features=(0.5, -2.0))
 CRACK = Verdict("crack", 0.875, True, ms=1.5, features=(8.0, 3.0))

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from edge.cli import main
-from edge.journal.records import ModelRecord
-from edge.model.verdict import Verdict
+from edge.terms.records import ModelRecord
+from edge.terms.verdict import Verdict
 from tests.edge.journal.samples import CRACK, GOOD, NOON_MS, event, numbers_in, store, tile
 
 pytestmark = pytest.mark.usefixtures("in_rome")

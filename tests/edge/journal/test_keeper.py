@@ -5,12 +5,12 @@ import threading
 import numpy as np
 import pytest
 
+from edge.config.journal import MB, PICTURES
+from edge.files.pictures import read_picture
 from edge.journal import keeper as keeper_module
 from edge.journal import shelf as shelf_module
 from edge.journal.keeper import PictureKeeper
-from edge.journal.settings import MB, PICTURES
 from edge.journal.shelf import Shelf
-from edge.pictures import read_picture
 from tests.edge.journal.samples import CRACK, GOOD, settings_in, wait_for
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from edge.errors import TilegateError
+from edge.config.journal import DATABASE
 from edge.journal import reader as reader_module
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.schema import PERIOD_MS
-from edge.journal.settings import DATABASE
+from edge.terms.errors import TilegateError
 from tests.edge.journal.samples import CRACK, GOOD, NOON_MS, ask, numbers_in, store, tile, tiles_in
 
 

@@ -10,11 +10,11 @@ import time
 
 import pytest
 
+from edge.config.journal import DATABASE
 from edge.journal import recorder as recorder_module
 from edge.journal.reader import read_journal
 from edge.journal.recorder import Recorder
-from edge.journal.records import ModelRecord
-from edge.journal.settings import DATABASE
+from edge.terms.records import ModelRecord
 from tests.edge.journal.samples import (
     NOON_MS,
     ask,

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 
 from edge import Inspector, Verdict
 from edge.cli import main
+from edge.config.journal import PICTURES
 from edge.features.catalogue import FEATURES, REFERENCES
 from edge.features.statistics import GRID
+from edge.files.pictures import find_pictures, read_picture
 from edge.journal import keeper as keeper_module
 from edge.journal import recorder as recorder_module
 from edge.journal.keeper import PictureKeeper
 from edge.journal.recorder import Recorder
-from edge.journal.records import ModelRecord
-from edge.journal.settings import PICTURES
 from edge.line.routing import Lane, Rules, choose_gate
 from edge.model.bundle import read_bundle
 from edge.model.manifest import Range
-from edge.pictures import find_pictures, read_picture
+from edge.terms.records import ModelRecord
 from tests.edge.journal.samples import ask, settings_in, store, tile, tiles_in
 
 RULES = Rules((Lane("bin", "rejects"), Lane("wash", "rejects", ("stain",))))
@@ -41,7 +41,7 @@ def recorded(tmp_path_factory, model_path, tiles_folder):
             model_id, features = inspector.model_id, inspector.manifest.features
             journal.record(ModelRecord(at_ns=0, model=model_id, path=str(model), features=features))
             for number, path in enumerate(find_pictures(tiles_folder)):
-                verdict = inspector.judge(pixels := read_picture(path))
+                verdict = inspector.model.judge(pixels := read_picture(path))
                 sorting = (
                     {"gate": "bin", "cause": "fault"}
                     if number == 7
@@ -131,7 +131,8 @@ def test_a_stricter_model_shows_every_tile_that_it_would_have_rejected(replay, j
     result = replay("--model", strict, "--show", 100)
     assert [change["id"] for change in result["changes"]] == good
     assert {(change["now"]["verdict"], change["now"]["gate"]) for change in result["changes"]} == {
-        ("reject", "bin")
+        ("reject", "bin"),
+        ("reject", "wash"),
     }
     assert main(["replay", str(journal), "--model", str(strict), "--show", "2"]) == 0
     assert f"--show {len(good)}" in capsys.readouterr().out

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from edge.errors import TilegateError
+from edge.config.journal import DATABASE, MB
 from edge.journal import schema
 from edge.journal.reader import Stretch, read_journal
-from edge.journal.records import ModelRecord, Run
-from edge.journal.settings import DATABASE, MB
 from edge.journal.store import Store
-from edge.model.verdict import Verdict
+from edge.terms.errors import TilegateError
+from edge.terms.records import ModelRecord, Run
+from edge.terms.verdict import Verdict
 from tests.edge.journal.samples import (
     CRACK,
     NOON_MS,

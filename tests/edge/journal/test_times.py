@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from edge.errors import TilegateError
 from edge.journal.times import local_time, parse_stretch
+from edge.terms.errors import TilegateError
 
 pytestmark = pytest.mark.usefixtures("in_rome")
 NOW = datetime(2027, 2, 10, 8, 30)

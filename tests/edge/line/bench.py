@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from edge.config import Config
-from edge.journal.records import EventRecord, TileRecord
-from edge.line.belt import MS
+from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.line.controller import Controller
-from edge.line.messages import Entered, Judged, Ready, Watched
-from edge.line.settings import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
-from edge.model.verdict import Verdict
+from edge.terms.messages import Entered, Judged, Ready, Watched
+from edge.terms.records import EventRecord, TileRecord
+from edge.terms.units import MS
+from edge.terms.verdict import Verdict
 
 GOOD = Verdict("good", 0.1, reject=False)
 BAD = Verdict("crack", 0.9, reject=True)
@@ -87,7 +87,9 @@ class Bench:
         self.hear(Judged(entered[-1].lead_mm, verdict))
 
     def acknowledge(self):
-        self.controller.acknowledge(self.now_ns, "ann")
+        condition = self.controller.condition
+        alarms = [condition.fault] if condition.fault else condition.alarms.values()
+        self.controller.acknowledge([alarm.number for alarm in alarms], self.now_ns, "ann")
         self._collect()
 
     def pulses(self, output="gate:reject"):

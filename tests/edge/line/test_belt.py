@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.line.belt import EDGES_KEPT, MS, NEVER, EncoderBelt, S, SteadyBelt
+from edge.line.belt import EDGES_KEPT, EncoderBelt, SteadyBelt
+from edge.terms.units import MS, NEVER, S
 
 
 def moving(*times_ms):

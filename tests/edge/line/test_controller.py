@@ -2,9 +2,9 @@ from itertools import pairwise
 
 import pytest
 
-from edge.camera.settings import CameraSettings
-from edge.line.messages import Failed, Found, Judged, Ready, Sighted
-from edge.line.settings import BeltSettings, LimitSettings, SignalSettings
+from edge.config.camera import CameraSettings
+from edge.config.line import BeltSettings, LimitSettings, SignalSettings
+from edge.terms.messages import Failed, Found, Judged, Ready, Sighted
 from tests.edge.line.bench import BAD, ENCODER, GOOD, Bench, catches, gate
 
 
@@ -282,7 +282,7 @@ def test_with_an_encoder_a_reject_waits_for_a_stopped_belt():
 
 
 def test_a_free_running_camera_brings_its_own_tiles():
-    bench = Bench(camera=CameraSettings(mode="free-running"), photo_eye=None)
+    bench = Bench(camera=CameraSettings(mode_name="free-running"), photo_eye=None)
     for ms, verdict, whole in [(50, GOOD, True), (250, BAD, True), (650, GOOD, False)]:
         bench.until(ms)
         lead_mm = bench.position_mm - 50
@@ -295,7 +295,7 @@ def test_a_free_running_camera_brings_its_own_tiles():
 
 
 def test_the_trigger_fires_for_each_tile_and_often_enough_between_to_check_the_eye():
-    camera = CameraSettings(mode="external-trigger", frame_rate=100)
+    camera = CameraSettings(mode_name="external-trigger", frame_rate=100)
     bench = Bench(camera=camera, signals=SignalSettings(trigger_pin=6))
     for ms in (7, 131, 290):
         bench.tile(ms, GOOD)

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from gpiozero.pins.local import LocalPiFactory
 
-from edge.errors import TilegateError
+from edge.config.line import EncoderSettings, EyeSettings, SignalSettings
 from edge.line import chip, kernel_encoder
-from edge.line.belt import S
 from edge.line.controller import Controller
 from edge.line.pins import Edge, open_pins
-from edge.line.settings import EncoderSettings, EyeSettings, SignalSettings
 from edge.sim.mock_pins import MockPins
+from edge.terms.errors import TilegateError
+from edge.terms.units import S
 from tests.edge.line.bench import ENCODER, gate, line
 
 PULL_UP, PULL_DOWN = 32, 64

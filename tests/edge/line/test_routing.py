@@ -1,8 +1,8 @@
 import pytest
 
-from edge.errors import TilegateError
 from edge.line.routing import Lane, Rules, check_classes, choose_gate
-from edge.model.verdict import Verdict
+from edge.terms.errors import TilegateError
+from edge.terms.verdict import Verdict
 
 RULES = Rules(
     (

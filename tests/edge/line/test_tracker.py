@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.line.settings import LimitSettings
+from edge.config.line import LimitSettings
 from tests.edge.line.bench import BAD, ENCODER, GOOD, Bench, catches, gate
 
 LENIENT = LimitSettings(uninspected_in_a_row=1000)

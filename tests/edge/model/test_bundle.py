@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import Inspector, TilegateError
-from edge.files import write_atomically
+from edge.files.writing import write_atomically
 from edge.sim.tiles import draw_tile
 
 

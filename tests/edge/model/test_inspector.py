@@ -78,7 +78,7 @@ def test_a_missing_value_is_an_error_and_no_pass(inspector):
 def test_an_explanation_points_at_the_defect(inspector, middle):
     x, y = middle
     cracked = cv2.line(tile("good"), (x - 15, y - 10), (x + 15, y + 10), (70, 75, 80))
-    explanation = explain(inspector, cracked, inspector.inspect(cracked).features)
+    explanation = explain(inspector.model, cracked, inspector.inspect(cracked).features)
     left, top, width, height = explanation.place
     assert abs(left + width / 2 - x) < 20
     assert abs(top + height / 2 - y) < 20

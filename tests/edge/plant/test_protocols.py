@@ -14,8 +14,8 @@ import subprocess
 import pytest
 
 from edge import Inspector
-from edge.line.alarms import FAULTS, WARNINGS
 from edge.plant import registers
+from edge.terms.alarms import FAULTS, WARNINGS
 from tests.edge.console.lines import (
     FORMULA,
     SCRIPT,

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edge.cli import main
-from edge.pictures import find_pictures, read_picture
+from edge.files.pictures import find_pictures, read_picture
 from edge.sim.tiles import on_belt
 
 

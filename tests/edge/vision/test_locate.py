@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.pictures import find_pictures, read_picture
+from edge.files.pictures import find_pictures, read_picture
 from edge.vision.locate import CUT, ELSEWHERE, MISSHAPEN, NO_TILE, SEVERAL, TOUCHING, locate, locate_on_belt
 from tests.edge.vision.scenes import BELT, GLAZE, in_uneven_light, rectangle, scene, through_lens
 

@@ -16,7 +16,7 @@ import pytest
 from deploy.install.machine import Machine
 from deploy.install.release import Release
 from edge.cli import main
-from edge.model.inspector import Inspector
+from edge.station.inspector import Inspector
 
 RIGS = Path(os.environ.get("RIGS", "/var/tmp/tilegate-rigs"))
 NEAR_THRESHOLD = 0.05

@@ -9,11 +9,11 @@ import picamera2
 import pytest
 
 from edge.camera.frame import CameraError
-from edge.camera.opener import open_camera
-from edge.camera.settings import CameraSettings, SizeSettings
+from edge.config.camera import CameraSettings, SizeSettings
+from edge.station.opener import open_camera
+from edge.station.optics import Optics
+from edge.station.stitch import DROPPED, Stitcher
 from edge.vision.locate import NO_TILE
-from edge.vision.optics import Optics
-from edge.vision.stitch import DROPPED, Stitcher
 from tests.rigs.camera.footage import AREA_SIZE, STEP_PX, STRIPS, TILE_PX, strip_number
 
 SIZE = SizeSettings(width_mm=TILE_PX, length_mm=TILE_PX, tolerance_mm=1)
@@ -55,7 +55,7 @@ def test_an_empty_belt_is_no_tile():
 
 
 def test_strips_at_full_rate_stitch_into_tiles_of_the_right_size():
-    settings = CameraSettings(mode="line-scan", number=number_of("strips"), travel="up", mm_per_px=1)
+    settings = CameraSettings(mode_name="line-scan", number=number_of("strips"), travel="up", mm_per_px=1)
     loop = STEP_PX * STRIPS
     stitcher = Stitcher(Optics(settings, SIZE), loop)
     problems, times_ns, position, lead = [], [], 0, loop + (loop - TILE_PX) / 2

@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from edge.commands.run import run_line
 from edge.config import load_config
-from edge.daemon.daemon import run_daemon
 from edge.vision.locate import NO_TILE
 from tests.rigs.camera.camera_checks import number_of
 from tests.rigs.camera.footage import MODEL, TILE_PX
@@ -49,7 +49,7 @@ def run(folder, footage, settings, tiles=5, seconds=30):
     stop = threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGTERM))
     stop.start()
     try:
-        status = run_daemon(load_config(folder / "line.toml"), tiles=tiles, on_tile=records.append)
+        status = run_line(load_config(folder / "line.toml"), tiles=tiles, on_tile=records.append)
     finally:
         stop.cancel()
     return status, records

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 from edge import Inspector
+from edge.files.pictures import find_pictures, read_picture
 from edge.journal import browse
 from edge.journal.reader import read_journal
-from edge.pictures import find_pictures, read_picture
 from edge.vision.locate import locate
 from tests.edge.console.lines import Simulated, fetch
 from tests.edge.daemon.running import wait_for

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from deploy.models import change
-from edge.pictures import find_pictures
+from edge.files.pictures import find_pictures
 from tests.deploy.lines import free_port, id_of, journal_of, variant, with_wrong_golden, write_own_line
 from tests.edge.daemon.running import Running, wait_for
 

@@ -1,0 +1,91 @@
+"""The `[camera]` and `[size]` sections of the configuration. Needs neither numpy nor OpenCV."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from edge.config.modes import MODES, Mode, ModeName
+
+Travel = Literal["down", "up", "left", "right"]
+Pixels = Annotated[int, Meta(ge=16, le=8192, multiple_of=2)]
+Gain = Annotated[float, Meta(gt=0, le=32)]
+Millimetres = Annotated[float, Meta(gt=0, le=10_000)]
+
+# The Global Shutter camera's sensor, an IMX296.
+SENSOR_SIZE = (1456, 1088)
+ROWS_PER_SECOND = 67_500
+BLANK_ROWS = 30
+
+
+class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    mode_name: ModeName = msgspec.field(name="mode", default="photo-eye")
+    folder: str = ""
+    """Pictures to replay in place of a camera."""
+    number: Annotated[int, Meta(ge=0, le=7)] = 0
+    width: Pixels = SENSOR_SIZE[0]
+    height: Pixels = SENSOR_SIZE[1]
+    strip_rows: Annotated[int, Meta(ge=4, le=SENSOR_SIZE[1], multiple_of=4)] = 96
+    """In line-scan mode, the rows read from the middle of the sensor."""
+    frame_rate: Annotated[float, Meta(ge=1, le=2000)] | None = None
+    """Frames a second. Left out, the most that the Global Shutter camera gives for that many rows."""
+    colour: bool = False
+    exposure_us: Annotated[int, Meta(ge=1, le=1_000_000)] = 500
+    gain: Annotated[float, Meta(ge=1, le=32)] = 1.0
+    red_gain: Gain = 2.0
+    blue_gain: Gain = 2.0
+    lens_position: Annotated[float, Meta(ge=0, le=32)] = 2.0
+    """For a module with autofocus: one over the distance in metres."""
+    travel: Travel = "down"
+    """The way that tiles move through the picture."""
+    calibration: str = ""
+    """The file that `tilegate calibrate` writes."""
+    mm_per_px: Annotated[float, Meta(gt=0, le=100)] | None = None
+    """The scale, where no calibration gives it."""
+    timeout_s: Annotated[float, Meta(ge=0.05, le=60)] = 1.0
+    """A frame overdue by this long means that the camera has stalled."""
+
+    def __post_init__(self) -> None:
+        if self.mode.strips:
+            if self.travel not in ("down", "up"):
+                raise ValueError('line-scan needs travel = "down" or "up"; turn the camera a quarter turn')
+            if self.width % 4 or self.strip_rows > self.height:
+                raise ValueError("line-scan needs a width in steps of 4, and strip_rows within the height")
+        if self.exposure_us * 1000 > self.period_ns:
+            raise ValueError(
+                f"exposure_us is longer than a frame ({self.period_ns // 1000} us); "
+                "shorten it or lower frame_rate"
+            )
+
+    @property
+    def mode(self) -> Mode:
+        return MODES[self.mode_name]
+
+    @property
+    def gives_files(self) -> bool:
+        """Frames are a folder's pictures as they are, of any size and perhaps cropped."""
+        return bool(self.folder) and not self.mode.follows_belt
+
+    @property
+    def sideways(self) -> bool:
+        return self.travel in ("left", "right")
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        """Width and height of one frame, or of one strip."""
+        return self.width, self.strip_rows if self.mode.strips else self.height
+
+    @property
+    def period_ns(self) -> int:
+        return round(1e9 / (self.frame_rate or ROWS_PER_SECOND / (self.frame_size[1] + BLANK_ROWS)))
+
+
+class SizeSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a tile must measure. It may lie either way round on the belt."""
+
+    width_mm: Millimetres
+    length_mm: Millimetres
+    tolerance_mm: Millimetres = 2.0
+    """How far any side may be from its length."""
+    squareness_mm: Millimetres | None = None
+    """How much the two diagonals may differ."""

@@ -1,1 +1,0 @@
-"""Notices slow changes in the light, the lens and the product."""

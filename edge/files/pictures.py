@@ -1,0 +1,109 @@
+"""Finds and decodes picture files."""
+
+import io
+import os
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.terms.errors import TilegateError
+
+SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 64_000_000
+MAX_FILE_BYTES = 8 * MAX_PIXELS
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+
+# A broken file gets our message alone. Older OpenCV has this call at its top level.
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+
+
+def is_hidden(name: str) -> bool:
+    """Dot files, macOS's `._` twins and the folders that archivers and file servers leave."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "lost+found")
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    """Every picture below `folder`, sorted. Hidden files and folders are passed over."""
+    found = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in visited
+        )
+        found += [Path(parent, name) for name in names if not is_hidden(name)]
+    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+
+
+def _unreadable(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise TilegateError(f"{error.filename} cannot be listed: {error.strerror}. Check its rights.")
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """Upright 8-bit pixels: (h, w) for a grey file, (h, w, 3) in B, G, R order for a colour one."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(str(path))
+        content = path.read_bytes()
+    except OSError as error:
+        raise TilegateError(
+            f"{path} cannot be read: {error.strerror}. Check the path and its rights."
+        ) from error
+    return decode_picture(content, str(path))
+
+
+def decode_picture(content: bytes, name: str) -> np.ndarray:
+    # Pillow reads the size without decoding, and sees a cut-off PNG before libpng prints about it.
+    from PIL import Image
+
+    broken = TilegateError(
+        f"{name} is not a whole PNG, JPEG, BMP, TIFF or WebP picture. Replace or remove it."
+    )
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(content), formats=_FORMATS) as header,
+        ):
+            if header.width * header.height > MAX_PIXELS:
+                raise _too_large(name)
+            header.verify()
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
+    except (OSError, SyntaxError, ValueError, IndexError) as error:
+        raise broken from error
+    try:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    except cv2.error as error:
+        raise broken from error
+    if pixels is None:
+        raise broken
+    return as_pixels(pixels, name)
+
+
+def as_pixels(pixels: np.ndarray, name: str = "The picture") -> np.ndarray:
+    """8 bits and no alpha channel, from 8 or 16 bits in grey, BGR or BGRA."""
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    if (
+        pixels.dtype not in (np.uint8, np.uint16)
+        or pixels.ndim not in (2, 3)
+        or channels not in (1, 3, 4)
+        or not pixels.size
+    ):
+        raise TilegateError(
+            f"{name} has {pixels.dtype} pixels in the shape {pixels.shape}. Give 8 or 16 bits, in grey or colour."
+        )
+    if pixels.dtype == np.uint16:
+        # The high byte undoes both ways of widening 8 bits: times 256 and times 257.
+        pixels = (pixels >> 8).astype(np.uint8)
+    if channels == 4:
+        return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR)
+    return pixels[..., 0] if pixels.ndim == 3 and channels == 1 else pixels
+
+
+def _too_large(name: str) -> TilegateError:
+    return TilegateError(f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels. Crop or reduce it.")

@@ -1,0 +1,148 @@
+"""From a tile, or a row of features, to a verdict."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from copy import copy
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from edge.features.catalogue import FEATURES, REFERENCES
+from edge.features.kernels import SMALLEST_SIDE
+from edge.features.plan import Plan
+from edge.features.statistics import GRID
+from edge.files.pictures import decode_picture
+from edge.model.bundle import Bundle, damaged, read_bundle
+from edge.model.colour import Colorimeter
+from edge.model.normalise import Normaliser
+from edge.model.runtime import Int8Network
+from edge.model.shades import with_lot
+from edge.terms.errors import TilegateError
+from edge.terms.verdict import NO_CLASS, Verdict
+
+# Other OpenCV versions round a few pixels differently, and other runtimes an int8 step.
+GOLDEN_SCORE_TOLERANCE = 0.1
+GOLDEN_FEATURE_TOLERANCE = 0.1
+"""For the mean difference over a tile's features, which are mostly logs."""
+
+
+class Model:
+    """A loaded model that has reproduced its golden tiles. Use one from one thread only."""
+
+    def __init__(self, model: str | PathLike[str] | Bundle) -> None:
+        self.path = Path("the new model" if isinstance(model, Bundle) else model)
+        bundle = model if isinstance(model, Bundle) else read_bundle(self.path)
+        self.bundle = bundle
+        manifest = self.manifest = bundle.manifest
+        self.model_id = hashlib.sha256(msgspec.json.encode(manifest) + bundle.network).hexdigest()[:12]
+        try:
+            self._network = Int8Network(bundle.network)
+        except (ValueError, RuntimeError) as error:
+            raise damaged(self.path, f"its network does not load: {error}") from error
+        if (self._network.inputs, self._network.outputs) != (manifest.inputs, len(manifest.classes)):
+            raise damaged(self.path, "its network does not fit its manifest")
+        self._plan = self._make_plan() if manifest.kind == "pictures" else None
+        self._normalise = Normaliser(manifest.normalisation)
+        self._failing = [name not in manifest.pass_classes for name in manifest.classes]
+        self._colour_of = Colorimeter(manifest.shades.profile if manifest.shades else None)
+        self._check_golden(bundle)
+
+    def with_threshold(self, threshold: float | None) -> "Model":
+        """The same model, with the same id. The two share one network, so use both from one thread."""
+        if threshold is None:
+            return self
+        twin = copy(self)
+        twin.manifest = msgspec.structs.replace(self.manifest, threshold=threshold)
+        return twin
+
+    def judge(self, tile: np.ndarray) -> Verdict:
+        """Judge a tile as a station has cut it out: uint8, grey or B, G, R."""
+        assert self._plan, "a station takes no model of a table"
+        verdict = self._decide(np.array(self._plan(tile), np.float32))
+        shades = self.manifest.shades
+        return with_lot(verdict, shades, self._colour_of(tile)) if shades else verdict
+
+    def decide(self, values: Sequence[float] | np.ndarray) -> Verdict:
+        """Judge feature values, given in the order of `manifest.features`."""
+        with np.errstate(over="ignore"):
+            row = np.asarray(values, np.float32)
+            if row.shape != (len(self.manifest.features),) or not np.isfinite(row).all():
+                raise TilegateError(f"Give a finite number for each of: {', '.join(self.manifest.features)}.")
+            return self._decide(row)
+
+    def log_odds(self, row: np.ndarray) -> float:
+        """Of a reject, for float32 feature values. Unlike the score, it does not flatten at the ends."""
+        logits, failing = np.array(self._logits(row)), np.array(self._failing)
+        return float(np.logaddexp.reduce(logits[failing]) - np.logaddexp.reduce(logits[~failing]))
+
+    def describe(self, feature: str) -> str:
+        """A feature in plain words."""
+        return FEATURES[feature].words if self._plan else feature
+
+    def _logits(self, row: np.ndarray) -> list[float]:
+        return self._network.logits(self._normalise(row[: self.manifest.inputs]))
+
+    def _decide(self, row: np.ndarray) -> Verdict:
+        manifest = self.manifest
+        logits = self._logits(row)
+        top = max(logits)
+        odds = [math.exp(logit - top) for logit in logits]
+        score = sum(odd for odd, fails in zip(odds, self._failing, strict=True) if fails) / sum(odds)
+        reject = score >= manifest.threshold
+        verdict = Verdict(self._likeliest(logits, reject), score, reject, features=tuple(row.tolist()))
+        familiar = manifest.familiar_reject if reject else manifest.familiar_pass
+        for name, value, low, high in zip(
+            manifest.features, verdict.features, familiar.low, familiar.high, strict=True
+        ):
+            if not low <= value <= high:
+                reason = (
+                    f"far {'below' if value < low else 'above'} the training tiles in: {self.describe(name)}"
+                )
+                return verdict.rejected("unfamiliar", reason, self._likeliest(logits, True))
+        if not reject:
+            return verdict
+        reason = f"it looks like {verdict.label}: its score is {score:.3f}, and the limit is {manifest.threshold:.3f}"
+        return verdict.rejected("score", reason, verdict.label)
+
+    def _likeliest(self, logits: list[float], rejected: bool) -> str:
+        """Among the classes that are rejected, or among those that pass."""
+        side = [place for place, fails in enumerate(self._failing) if fails == rejected]
+        return self.manifest.classes[max(side, key=logits.__getitem__)] if side else NO_CLASS
+
+    def _make_plan(self) -> Plan:
+        manifest = self.manifest
+        for name in manifest.features:
+            if name not in FEATURES:
+                raise TilegateError(
+                    f"{self.path} uses {name!r}, a feature this tilegate lacks. Upgrade tilegate."
+                )
+            if name in REFERENCES and name not in manifest.references:
+                raise damaged(self.path, f"the reference of {name} is missing")
+        for means, sharpness in manifest.references.values():
+            if len(means) != len(sharpness) or {len(cells) for cells in (*means, *sharpness)} != {
+                GRID * GRID
+            }:
+                raise damaged(self.path, "a reference has the wrong size")
+        return Plan(manifest.features, manifest.references)
+
+    def _check_golden(self, bundle: Bundle) -> None:
+        for number, golden in enumerate(self.manifest.golden):
+            score = self.decide(golden.values).score
+            if not abs(score - golden.score) <= GOLDEN_SCORE_TOLERANCE:
+                raise self._golden_failure(
+                    f"its network scores {score:.2f} where {golden.score:.2f} is expected"
+                )
+            if bundle.golden_pictures:
+                tile = decode_picture(bundle.golden_pictures[number], f"A golden tile of {self.path}")
+                values = self.judge(tile).features if min(tile.shape[:2]) >= SMALLEST_SIDE else math.inf
+                if not np.abs(np.subtract(values, golden.values)).mean() <= GOLDEN_FEATURE_TOLERANCE:
+                    raise self._golden_failure("its features come out differently here")
+
+    def _golden_failure(self, cause: str) -> TilegateError:
+        return TilegateError(
+            f"{self.path} fails on its golden tiles: {cause}. "
+            "Copy it again, and use the same tilegate version as for training."
+        )

@@ -1,1 +1,0 @@
-"""Sorts good tiles into shade lots by their colour."""

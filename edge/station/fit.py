@@ -1,0 +1,19 @@
+"""A line's station, with a model that fits the line."""
+
+from pathlib import Path
+
+from edge.config import Config
+from edge.line.routing import Rules, check_classes, check_lots
+from edge.model.model import Model
+from edge.station.optics import Optics
+from edge.station.station import Station
+
+
+def line_station(config: Config, path: Path, optics: Optics | None = None) -> Station:
+    """The model gives its golden results here, and fits the camera and the gates."""
+    station = Station(Model(path), optics or Optics(config.camera, config.size), watched=True)
+    manifest, rules = station.model.manifest, Rules.of(config.gates)
+    station.optics.check_model(manifest.camera, manifest.colour)
+    check_classes(rules, manifest.classes, manifest.pass_classes)
+    check_lots(rules, manifest.shades)
+    return station

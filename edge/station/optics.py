@@ -1,0 +1,120 @@
+"""One camera with its calibration: the whole way from a frame to a measured tile."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.camera.record import CameraRecord, differences
+from edge.config.camera import CameraSettings, SizeSettings
+from edge.features.kernels import SMALLEST_SIDE
+from edge.terms.errors import TilegateError
+from edge.vision.belt import BeltLook
+from edge.vision.calibration import Calibration, read_calibration
+from edge.vision.correction import Correction
+from edge.vision.locate import Located, locate, locate_on_belt
+from edge.vision.presence import crosses_tile, profile_across
+from edge.vision.size import measure
+
+
+class Optics:
+    def __init__(
+        self, camera: CameraSettings, size: SizeSettings | None = None, calibration: Calibration | None = None
+    ) -> None:
+        self.camera = camera
+        self.calibration = calibration = calibration or calibration_of(camera)
+        self.correction = Correction(calibration, camera.frame_size[1])
+        self.mm_per_px = calibration.mm_per_px or camera.mm_per_px
+        if self.mm_per_px is None and (size or camera.mode.follows_belt):
+            raise TilegateError(
+                f"{'[size]' if size else camera.mode.name + ' mode'} needs the picture's scale. "
+                "Run `tilegate calibrate scale`, or set mm_per_px in [camera]."
+            )
+        self._size = size
+        self._to_mm = None if self.mm_per_px is None else np.diag([self.mm_per_px, self.mm_per_px, 1])
+        if calibration.lens and not camera.mode.strips:
+            self._to_mm = np.array(calibration.lens.to_mm)
+        empty = calibration.belt
+        self.belt = BeltLook(empty.colour, empty.spread) if empty else None
+        self._empty_profile = np.array([empty.profile], np.uint8) if empty else None
+
+    def see(self, pixels: np.ndarray) -> Located:
+        """The tile in a frame. It must not pass if there is a `problem`."""
+        camera = self.camera
+        if camera.calibration and pixels.shape != (*camera.frame_size[::-1], 3)[: 2 + camera.colour]:
+            if camera.gives_files:
+                return self.see_corrected(pixels)  # No frame, so a tile as `capture` saves it.
+            return Located(pixels, "the picture differs in size or colour from the calibrated frame")
+        return self.see_corrected(self.correction.apply(pixels))
+
+    def see_corrected(self, picture: np.ndarray, at: float | None = None) -> Located:
+        # A file may be cropped to its tile. A plain frame from a camera is an empty belt.
+        located = (
+            locate(picture)
+            if self.camera.gives_files
+            else locate_on_belt(picture, self.belt, self.camera.sideways, at)
+        )
+        if not located.problem and min(located.tile.shape[:2]) < SMALLEST_SIDE:
+            return located._replace(problem=f"the picture is under {SMALLEST_SIDE} pixels across")
+        if located.problem or self._to_mm is None:
+            return located
+        if located.corners is None:
+            problem = "no belt shows to measure the tile against" if self._size else ""
+            return located._replace(problem=problem, kind="size")
+        size, problem = measure(located.corners, self._to_mm, self._size)
+        return located._replace(size=size, problem=problem, kind="size")
+
+    def shows_tile(self, pixels: np.ndarray) -> bool:
+        """Whether a tile lies across the middle of an uncorrected frame or strip."""
+        return crosses_tile(profile_across(pixels, self.camera.sideways), self._empty_profile)
+
+    @property
+    def record(self) -> CameraRecord:
+        camera = self.camera
+        return CameraRecord(
+            line_scan=camera.mode.strips,
+            colour=camera.colour,
+            width=camera.width,
+            exposure_us=camera.exposure_us,
+            gain=float(camera.gain),
+            red_gain=float(camera.red_gain),
+            blue_gain=float(camera.blue_gain),
+            lens_position=float(camera.lens_position),
+            mm_per_px=self.mm_per_px,
+            flat_field=self.calibration.flat is not None,
+            lens_corrected=self.calibration.lens is not None,
+        )
+
+    def check_model(self, recorded: dict[str, Any] | None, needs_colour: bool) -> None:
+        """Refuses a model trained on tiles that looked otherwise. One with no record of its camera fits."""
+        if needs_colour and not self.camera.colour and not self.camera.gives_files:
+            raise TilegateError("The model measures colour. Set colour = true in [camera].")
+        if recorded is not None and (changes := differences(recorded, self.record)):
+            raise TilegateError(
+                f"The model does not fit this camera: {'; '.join(changes)}. "
+                "Restore those settings, or capture new pictures and train again."
+            )
+
+
+class FileOptics(Optics):
+    """For pictures from any camera, where no line is named: nothing is corrected or measured."""
+
+    def __init__(self) -> None:
+        super().__init__(CameraSettings(folder="."))
+
+    def check_model(self, recorded: dict[str, Any] | None, needs_colour: bool) -> None:
+        """Every model fits."""
+
+
+def calibration_of(camera: CameraSettings) -> Calibration:
+    """The camera's calibration, which is blank if it names no file."""
+    if not camera.calibration:
+        return Calibration(width=camera.width, height=camera.height, colour=camera.colour)
+    found = read_calibration(Path(camera.calibration))
+    if (found.width, found.height, found.colour) != (camera.width, camera.height, camera.colour):
+        frames = f"{found.width}x{found.height} in {'colour' if found.colour else 'grey'}"
+        raise TilegateError(
+            f"{camera.calibration} is for {frames}, unlike [camera]. "
+            "Restore those settings, or remove the file and run `tilegate calibrate` again."
+        )
+    return found

@@ -1,0 +1,1 @@
+"""Units, the verdict, records and messages: the words that every room shares."""
