@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from edge.camera.record import FILE_NAME, CameraRecord, differences
+from edge.camera.record import CameraRecord, differences, read_record
 from edge.files.pictures import find_pictures, read_picture
 from edge.model.bundle import Bundle
 from edge.model.colour import Colorimeter, difference, sample
@@ -49,7 +49,7 @@ def read_references(folder: Path, profile: Profile | None) -> References:
             colours[lot].append(colour_of(tile))
     if len(in_colour) > 1 or (profile and False in in_colour):
         raise TilegateError(f"{folder} holds grey pictures. Take all of them, and any chart, the same way.")
-    return References(files, colours, True in in_colour, _camera_of(folder))
+    return References(files, colours, True in in_colour, read_record(folder))
 
 
 def learn(references: References, tolerance: float, profile: Profile | None) -> Shades:
@@ -111,13 +111,3 @@ def _by_lot(folder: Path) -> dict[str, list[Path]]:
                 f"`{names[plain]}` and `{lot}` look like one lot. Join or rename the folders."
             )
     return files
-
-
-def _camera_of(folder: Path) -> CameraRecord | None:
-    path = folder / FILE_NAME
-    try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=CameraRecord)
-    except FileNotFoundError:
-        return None
-    except (ValueError, RecursionError) as error:
-        raise TilegateError(f"{path} is damaged ({error}). Capture the reference tiles again.") from error

@@ -4,10 +4,9 @@ from datetime import datetime
 from pathlib import Path
 
 import cv2
-import msgspec
 import numpy as np
 
-from edge.camera.record import FILE_NAME, CameraRecord, differences
+from edge.camera.record import CameraRecord, check_folder, write_record
 from edge.files.writing import write_atomically
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
@@ -21,9 +20,8 @@ class Collector:
         if not label.strip() or label.startswith(".") or Path(label).name != label:
             raise TilegateError(f"{label!r} cannot be a folder's name. Choose a label such as good or crack.")
         self.pictures = folder / label
-        self._record, self._record_path = record, folder / FILE_NAME
-        if self._record_path.exists():
-            self._check_record()
+        self._folder, self._record = folder, record
+        check_folder(folder, record, "Restore those settings, or capture into a new folder.")
 
     def __call__(self, located: Located) -> str:
         """Saves the very pixels that a model would be given. Returns why it did not, or ""."""
@@ -33,26 +31,10 @@ class Collector:
         if picture is None:
             return "training would take the tile's plain border for belt"
         self.pictures.mkdir(parents=True, exist_ok=True)
-        if not self._record_path.exists():
-            write_atomically(
-                self._record_path, msgspec.json.format(msgspec.json.encode(self._record)) + b"\n"
-            )
+        write_record(self._folder, self._record)
         path = self.pictures / f"{datetime.now():%Y%m%d-%H%M%S-%f}.png"
         write_atomically(path, cv2.imencode(".png", picture)[1].tobytes())
         return ""
-
-    def _check_record(self) -> None:
-        try:
-            earlier = msgspec.json.decode(self._record_path.read_bytes(), type=dict)
-        except msgspec.DecodeError as error:
-            raise TilegateError(
-                f"{self._record_path} is damaged ({error}). Capture into a new folder."
-            ) from error
-        if changes := differences(earlier, self._record):
-            raise TilegateError(
-                f"The pictures in {self._record_path.parent} were taken otherwise: {'; '.join(changes)}. "
-                "Restore those settings, or capture into a new folder."
-            )
 
 
 def for_training(tile: np.ndarray) -> np.ndarray | None:
