@@ -12,7 +12,7 @@ from edge.calibrate.chart import fit_chart
 from edge.calibrate.references import References, add_to, check_same_camera, learn, read_references, read_tile
 from edge.files.pictures import find_pictures, read_picture
 from edge.files.writing import write_atomically
-from edge.model.bundle import Bundle, read_bundle
+from edge.model.bundle import Bundle, check_model_destination, read_bundle
 from edge.model.colour import Colorimeter, difference
 from edge.model.shades import lot_of
 from edge.progress import progress
@@ -54,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
         raise TilegateError("--model and --output go together. Give both to add the lots to a model.")
     if not 0 < args.tolerance <= MOST_TOLERANCE:
         raise TilegateError(f"--tolerance must be above 0, and at most {MOST_TOLERANCE}.")
+    if args.output:
+        check_model_destination(args.output, [args.model, args.calibration, args.chart, *args.paths])
     files = [file for path in args.paths for file in _pictures(path)]
     profile, camera, lines = _calibration(args)
     references = read_references(args.references, profile)

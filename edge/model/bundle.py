@@ -3,11 +3,13 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from edge.files.writing import check_destination
 from edge.model.manifest import FORMAT, Manifest
 from edge.terms.errors import TilegateError
 
@@ -60,6 +62,20 @@ def read_bundle(path: Path) -> Bundle:
         raise damaged(path, str(error)) from error
     except PermissionError as error:
         raise TilegateError(f"{path} may not be read. Give this user the right to read it.") from error
+
+
+def check_model_destination(path: Path, inputs: Iterable[Path | None]) -> None:
+    check_destination(path, "a tilegate model", _is_bundle, inputs)
+
+
+def _is_bundle(path: Path) -> bool:
+    """Of any format, and even if it does not load."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {name for name in archive.namelist() if not name.startswith("golden/")}
+    except (zipfile.BadZipFile, ValueError, RuntimeError):
+        return False
+    return names == {"manifest.json", "model.tflite"}
 
 
 def damaged(path: Path, cause: str) -> TilegateError:

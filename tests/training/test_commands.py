@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -110,23 +111,59 @@ def keep(*classes):
     ],
 )
 def test_bad_input_gets_one_message_and_overwrites_nothing(
-    tilegate, tiles_folder, tmp_path, spoil, options, message
+    tilegate, model_path, tiles_folder, tmp_path, spoil, options, message
 ):
     spoil(shutil.copytree(tiles_folder, tmp_path / "data"))
-    (tmp_path / "m.tilegate").write_bytes(b"old")
+    shutil.copy(model_path, tmp_path / "m.tilegate")
     status, out, err = tilegate("train", tmp_path / "data", "-o", tmp_path / "m.tilegate", *options)
     assert (status, out, err.count("tilegate: ")) == (1, "", 1)
     assert message in err
-    assert (tmp_path / "m.tilegate").read_bytes() == b"old"
+    assert (tmp_path / "m.tilegate").read_bytes() == model_path.read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "m.tilegate"]
 
 
-@pytest.mark.parametrize("output", ["table.csv", "notes.txt", "absent/m.tilegate", "."])
-def test_a_model_is_never_written_over_something_else(tilegate, table, tmp_path, output):
-    (tmp_path / "notes.txt").write_text("mine")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    assert tilegate("train", table, "-o", tmp_path / output)[0] == 1
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"train table.csv -o {name}" for name in ("table.csv", "notes.html", "absent/m.tilegate", ".")),
+        "train table.csv -o photos.zip",
+        "train table.csv -o photos.tilegate",
+        "train table.csv -o notes.tilegate",
+        "train table.csv -o old.tilegate --compare old.tilegate",
+        *(f"evaluate old.tilegate lots -o {name}" for name in ("notes.html", "old.tilegate", "lots/a/0.png")),
+        *(
+            f"shade lots --model old.tilegate -o {name}"
+            for name in ("photos.zip", "old.tilegate", "lots/a/0.png")
+        ),
+    ],
+)
+def test_no_output_is_written_over_something_else(
+    tilegate, table, model_path, tiles_folder, tmp_path, monkeypatch, words
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes.html").write_text("<!doctype html><title>Mine</title>")
+    (tmp_path / "lots/a").mkdir(parents=True)
+    shutil.copy(tiles_folder / "good/synthetic-0000.png", "lots/a/0.png")
+    shutil.copy(model_path, "old.tilegate")
+    with zipfile.ZipFile("photos.zip", "w") as photos:
+        photos.write("lots/a/0.png")
+    shutil.copy("photos.zip", "photos.tilegate")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    status, _, err = tilegate(*words.split())
+    assert status == 1
+    assert re.search("exists and is not|also an input|is a folder|is no folder", err)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_an_output_replaces_an_earlier_one_of_its_own_sort_only(tilegate, table, tmp_path):
+    model = tmp_path / "m.tilegate"
+    for _ in range(2):
+        assert tilegate("train", table, "-o", model)[0] == 0
+        assert tilegate("evaluate", model, table)[0] == 0
+    assert (
+        "is not a report of `tilegate evaluate`"
+        in tilegate("evaluate", model, table, "-o", tmp_path / "m.html")[2]
+    )
 
 
 def test_the_demo_sorts_its_belt_and_ends_with_the_consoles_command(tilegate, tmp_path):

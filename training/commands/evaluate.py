@@ -8,7 +8,7 @@ import msgspec
 
 from edge.model.model import Model
 from training.dataset import read_dataset
-from training.destination import check_destination
+from training.report.destination import check_report_destination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     model = Model(args.model)
     report = args.output or args.model.with_name(f"{args.model.stem}-evaluation.html")
-    check_destination(report, args.model, args.data)
+    check_report_destination(report, [args.model, args.data], of_training=False)
     dataset = read_dataset(args.data, model.manifest.features if model.manifest.kind == "table" else None)
 
     # Loaded only now, so that a mistake above is reported at once.

@@ -1,15 +1,15 @@
 """`tilegate train`: a model and its report, from labelled tiles."""
 
 import argparse
-import zipfile
 from pathlib import Path
 
 from edge.commands.info import describe
 from edge.files.writing import write_atomically
+from edge.model.bundle import check_model_destination
 from edge.model.model import Model
 from edge.terms.errors import TilegateError
 from training.dataset import join_datasets, read_dataset
-from training.destination import check_destination
+from training.report.destination import check_report_destination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,20 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    report = (
-        args.output.with_name(args.output.name.removesuffix(".tilegate") + ".html")
-        if args.output.name
-        else args.output
-    )
-    for path in (args.output, report):
-        check_destination(path, *args.data)
-    if (
-        args.output.suffix != ".tilegate"
-        and args.output.is_file()
-        and args.output.stat().st_size
-        and not zipfile.is_zipfile(args.output)
-    ):
-        raise TilegateError(f"{args.output} exists and is no model. Name a file such as line.tilegate.")
+    inputs = [*args.data, args.compare]
+    check_model_destination(args.output, inputs)
+    report = args.output.with_name(args.output.name.removesuffix(".tilegate") + ".html")
+    check_report_destination(report, inputs, of_training=True)
     other = args.compare and Model(args.compare)
     dataset = join_datasets(*map(read_dataset, args.data))
     if other and (other.manifest.kind == "table") != (dataset.table is not None):
