@@ -18,9 +18,9 @@ from edge import Inspector, Verdict
 from edge.files.pictures import read_picture
 from edge.model.bundle import Bundle
 from edge.sim.tiles import draw_tile, on_belt
-from training import metrics
-from training.dataset import read_dataset
-from training.pipeline import Options, train
+from training.data.dataset import read_dataset
+from training.learning import metrics
+from training.learning.pipeline import Options, train
 
 FRAME = (1456, 1088)
 Row = tuple[str, str, str]

@@ -141,8 +141,8 @@ def main(name: str, model: str | None = None) -> None:
 
 
 def _train(name: str) -> Bundle:
-    from training.dataset import read_dataset
-    from training.pipeline import Options, train
+    from training.data.dataset import read_dataset
+    from training.learning.pipeline import Options, train
 
     tiles = read_dataset(SHARED / "data" / name).take(np.flatnonzero(fixed_folds(name) >= 2))
     return train(tiles, Options(pass_classes=PASSING[name])).bundle

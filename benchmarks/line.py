@@ -28,8 +28,8 @@ TILE_MM, GAP_MM, GATE_MM = 160, 40, 1000
 
 
 def trained_model(folder: Path) -> Path:
-    from training.dataset import read_dataset
-    from training.pipeline import train
+    from training.data.dataset import read_dataset
+    from training.learning.pipeline import train
 
     write_tiles(folder / "training", {"good": 36, "crack": 12, "stain": 12}, seed=1, size=TILE)
     (path := folder / "model.tilegate").write_bytes(train(read_dataset(folder / "training")).bundle.pack())

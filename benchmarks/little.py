@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.accuracy import Row, cross_validate, run_parts, speeds
 from edge import Inspector
 from edge.sim.tiles import DEFECTS, write_tiles
-from training.dataset import read_dataset
-from training.evaluation import evaluate, summary
-from training.pipeline import Options, train
+from training.data.dataset import read_dataset
+from training.judging.evaluation import evaluate, summary
+from training.learning.pipeline import Options, train
 
 
 def good_only() -> Iterator[Row]:

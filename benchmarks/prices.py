@@ -15,8 +15,8 @@ from edge.features.catalogue import STEPS
 from edge.features.plan import Plan
 from edge.sim.tiles import draw_tile, on_belt
 from edge.vision.locate import locate
-from training.extract import PLAIN_FEATURES
-from training.prices import TABLE, every_value, work_of
+from training.data.extract import PLAIN_FEATURES
+from training.learning.prices import TABLE, every_value, work_of
 
 SIZES = ((200, 200), (400, 300), (1000, 800))
 PLAN_US = 0.5

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.accuracy import Row, cross_validate, run_parts
 from benchmarks.peer import SHARED
 from edge import Inspector
-from training.dataset import read_dataset
-from training.pipeline import Options, train
+from training.data.dataset import read_dataset
+from training.learning.pipeline import Options, train
 
 
 def tables() -> Iterator[Row]:

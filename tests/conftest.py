@@ -37,8 +37,8 @@ def training_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(training_folder):
-    from training.dataset import read_dataset
-    from training.pipeline import train
+    from training.data.dataset import read_dataset
+    from training.learning.pipeline import train
 
     return train(read_dataset(training_folder))
 

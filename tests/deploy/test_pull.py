@@ -14,7 +14,7 @@ from edge.model.bundle import read_bundle
 from edge.terms.records import ModelRecord, ReviewRecord
 from edge.terms.verdict import Verdict
 from tests.edge.journal.samples import CRACK, NOON_MS, ask, events_in, store, tile
-from training.dataset import read_dataset
+from training.data.dataset import read_dataset
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from edge.model.model import Model
-from training.dataset import read_dataset
+from training.data.dataset import read_dataset
 from training.report.destination import check_report_destination
 
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     dataset = read_dataset(args.data, model.manifest.features if model.manifest.kind == "table" else None)
 
     # Loaded only now, so that a mistake above is reported at once.
-    from training.evaluation import evaluate, summary
+    from training.judging.evaluation import evaluate, summary
     from training.report.page import write_report
 
     result = evaluate(model, dataset)

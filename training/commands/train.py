@@ -8,7 +8,7 @@ from edge.files.writing import write_atomically
 from edge.model.bundle import check_model_destination
 from edge.model.model import Model
 from edge.terms.errors import TilegateError
-from training.dataset import join_datasets, read_dataset
+from training.data.dataset import join_datasets, read_dataset
 from training.report.destination import check_report_destination
 
 
@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> int:
         )
 
     # Loaded only now, so that a mistake above is reported at once.
-    from training import comparison, evaluation, pipeline
+    from training.judging import comparison, evaluation
+    from training.learning import pipeline
     from training.report.page import write_report
 
     trained = pipeline.train(

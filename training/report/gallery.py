@@ -10,9 +10,9 @@ from edge.features.catalogue import FEATURES
 from edge.features.heat import heat_map
 from edge.model.explain import explain
 from edge.model.model import Model
-from training.dataset import Source
-from training.evaluation import Evaluation
-from training.extract import read_tile
+from training.data.dataset import Source
+from training.data.extract import read_tile
+from training.judging.evaluation import Evaluation
 
 SIDE = 220
 MISTAKES = 8
@@ -68,13 +68,13 @@ def worst_mistakes(model: Model, evaluation: Evaluation, escapes: bool) -> list[
             dataset.labels[row],
             evaluation.classes[judged.guesses[row]],
             float(judged.scores[row]),
-            b"" if dataset.table is not None else _marked(model, sources[row], not escapes),
+            b"" if dataset.table is not None else _boxed(model, sources[row], not escapes),
         )
         for row in wrong[firsts][:MISTAKES]
     ]
 
 
-def _marked(model: Model, source: Source, with_place: bool) -> bytes:
+def _boxed(model: Model, source: Source, with_place: bool) -> bytes:
     tile = read_tile(*source).tile
     small = _small(tile)
     if with_place and (place := explain(model, tile, model.judge(tile).features).place):

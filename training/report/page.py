@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from edge.files.writing import write_atomically
 from edge.model.model import Model
-from training.comparison import Result
-from training.evaluation import Evaluation
-from training.pipeline import Trained
+from training.judging.comparison import MethodResult
+from training.judging.evaluation import Evaluation
+from training.learning.pipeline import Trained
 from training.report import gallery, plots
 
 
@@ -20,7 +20,7 @@ def write_report(
     model: Model,
     evaluation: Evaluation,
     trained: Trained | None = None,
-    methods: dict[str, dict[str, Result]] | None = None,
+    methods: dict[str, dict[str, MethodResult]] | None = None,
 ) -> None:
     """With `trained`, the evaluation is that training's own, out of fold."""
     templates = Environment(

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
-from training import metrics, normalise, study
-from training.evaluation import Evaluation
-from training.pipeline import Trained
+from training.judging.evaluation import Evaluation
+from training.learning import metrics, normalise, study
+from training.learning.pipeline import Trained
 
 BLUE, GREY, RED = "#1f5fa8", "#8a94a0", "#c9302c"
 
@@ -37,13 +37,13 @@ def errors(evaluation: Evaluation, threshold: float) -> bytes:
 
 
 def cost_curve(trained: Trained) -> bytes:
-    problem, chosen = trained.problem, trained.decision.choice
+    problem, chosen = trained.problem, trained.design.tuned
     priced = problem.candidates.prices is not None
     axes = _axes("Priced milliseconds a tile" if priced else "Columns kept", "AUROC, out of fold")
     everything = np.ones(len(problem.labels), bool)
 
-    def point(choice: study.Choice) -> tuple[float, float]:
-        return choice.rung.cost, metrics.auroc(problem.bad, problem.scores(choice.chances)).value
+    def point(tuned: study.TunedRung) -> tuple[float, float]:
+        return tuned.rung.cost, metrics.auroc(problem.bad, problem.scores(tuned.chances)).value
 
     for name, colour in zip(normalise.NAMES, (BLUE, GREY), strict=True):
         points = sorted(

@@ -46,8 +46,8 @@ def footage():
 
 def write_model(root):
     """Trained on grey tiles like the one in the footage."""
-    from training.dataset import read_dataset  # the rig, which also imports this file, cannot train
-    from training.pipeline import train
+    from training.data.dataset import read_dataset  # the rig, which also imports this file, cannot train
+    from training.learning.pipeline import train
 
     with tempfile.TemporaryDirectory() as folder:
         write_tiles(Path(folder), {"good": 30, "crack": 15}, seed=1)

@@ -13,11 +13,11 @@ from edge.model.manifest import Estimate, Normalisation
 from edge.model.normalise import Normaliser
 from edge.progress import progress
 from edge.terms.errors import TilegateError
-from training import metrics, normalise
-from training.candidates import Candidates
-from training.familiar import choose_margin, fit_envelopes
-from training.metrics import Measure
-from training.network import class_weights, fit_network
+from training.learning import metrics, normalise
+from training.learning.candidates import Candidates
+from training.learning.familiar import choose_margin, fit_envelopes
+from training.learning.metrics import Measure
+from training.learning.network import class_weights, fit_network
 from training.selector import ConcaveSelector, Prices
 
 FOLDS = 5
@@ -90,15 +90,15 @@ class Rung(NamedTuple):
     """Out of fold: how far each row lay outside the passing tiles' range."""
 
 
-class Choice(NamedTuple):
+class TunedRung(NamedTuple):
     rung: Rung
     decay: float
     chances: np.ndarray
     merit: Measure
 
 
-class Decision(NamedTuple):
-    choice: Choice
+class Design(NamedTuple):
+    tuned: TunedRung
     threshold: float
     margin: float
 
@@ -129,7 +129,7 @@ def fit_part(problem: Problem, training: np.ndarray) -> Part:
     return Part(training, table, fitted)
 
 
-def climb(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:
+def cross_validate(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:
     """Every rung whose model costs no more than `budget`, under both normalisations."""
     everything = np.ones(len(problem.labels), bool)
     parts = [fit_part(problem, training) for training in (everything, *(~held for held in problem.folds))]
@@ -193,42 +193,42 @@ def _excess(problem: Problem, chosen: list[tuple[Part, np.ndarray]]) -> np.ndarr
     return excess
 
 
-def tune(problem: Problem, rung: Rung, rows: np.ndarray) -> Choice:
+def tune(problem: Problem, rung: Rung, rows: np.ndarray) -> TunedRung:
     """The weight decay whose chances are truest on `rows`."""
     labels = problem.labels[rows]
     truth = rung.chances[:, rows][:, np.arange(len(labels)), labels]
     best = int(np.argmax(np.log(truth + 1e-3) @ class_weights(labels)))
-    return Choice(rung, DECAYS[best], rung.chances[best], problem.merit(rung.chances[best], rows))
+    return TunedRung(rung, DECAYS[best], rung.chances[best], problem.merit(rung.chances[best], rows))
 
 
-def decide(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: float) -> Decision:
+def choose_design(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: float) -> Design:
     """The model and its threshold, from the out-of-fold results of `rows` alone."""
-    choices = [tune(problem, rung, rows) for rung in rungs]
-    best = max(choices, key=lambda choice: choice.merit.value)
+    tunings = [tune(problem, rung, rows) for rung in rungs]
+    best = max(tunings, key=lambda tuned: tuned.merit.value)
 
-    def within_noise(choice: Choice) -> bool:
-        gap = Measure(best.merit.value - choice.merit.value, best.merit.influence - choice.merit.influence)
+    def within_noise(tuned: TunedRung) -> bool:
+        gap = Measure(best.merit.value - tuned.merit.value, best.merit.influence - tuned.merit.influence)
         return gap.value <= gap.error(problem.groups[rows]) * NOISE + 1e-9
 
-    rivals = [choice for choice in choices if choice.rung.normalisation == best.rung.normalisation]
-    choice = min(filter(within_noise, rivals), key=lambda choice: choice.rung.cost)
-    bad, excess = problem.bad[rows], choice.rung.excess[rows]
+    rivals = [tuned for tuned in tunings if tuned.rung.normalisation == best.rung.normalisation]
+    tuned = min(filter(within_noise, rivals), key=lambda tuned: tuned.rung.cost)
+    bad, excess = problem.bad[rows], tuned.rung.excess[rows]
     margin = choose_margin(excess[~bad], cap)
     # Bad tiles are left to the score, so that the threshold lies in the gap where there is one.
     threshold = metrics.choose_threshold(
-        bad, problem.scores(choice.chances[rows]), ~bad & (excess > margin), cap
+        bad, problem.scores(tuned.chances[rows]), ~bad & (excess > margin), cap
     )
-    return Decision(choice, threshold, margin)
+    return Design(tuned, threshold, margin)
 
 
 def hold_out(problem: Problem, rungs: list[Rung], cap: float) -> HeldOut:
     rows = len(problem.labels)
     result = HeldOut(np.zeros(rows), np.zeros(rows, int), np.zeros(rows, bool))
     for held in problem.folds:
-        choice, threshold, margin = decide(problem, rungs, ~held, cap)
-        result.scores[held] = problem.scores(choice.chances[held])
-        result.guesses[held] = choice.chances[held].argmax(axis=1)
-        result.rejected[held] = (result.scores[held] >= threshold) | (choice.rung.excess[held] > margin)
+        tuned, threshold, margin = choose_design(problem, rungs, ~held, cap)
+        result.scores[held] = problem.scores(tuned.chances[held])
+        result.guesses[held] = tuned.chances[held].argmax(axis=1)
+        result.rejected[held] = (result.scores[held] >= threshold) | (tuned.rung.excess[held] > margin)
     return result
 
 

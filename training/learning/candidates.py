@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
-from training.extract import PLAIN_FEATURES, Survey
-from training.prices import overhead_ms, price_features
-from training.references import fit_reference
+from training.data.extract import PLAIN_FEATURES, Survey
+from training.learning.prices import overhead_ms, price_features
+from training.learning.references import fit_reference
 from training.selector import Prices
 
 FACE_PARTS = 5

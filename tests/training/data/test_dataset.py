@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from edge import TilegateError
-from training.dataset import find_pass_classes, join_datasets, read_dataset
+from training.data.dataset import find_pass_classes, join_datasets, read_dataset
 
 
 def touch(root, *names):

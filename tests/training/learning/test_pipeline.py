@@ -10,10 +10,11 @@ from edge import Inspector, TilegateError
 from edge.features.catalogue import FEATURES, REFERENCES
 from edge.features.plan import Plan
 from edge.sim.tiles import draw_tile, write_tiles
-from training import extract, finish, metrics, pipeline, pose, study
-from training.dataset import Dataset, read_dataset
-from training.evaluation import evaluate
-from training.pipeline import Options, train
+from training.data import extract
+from training.data.dataset import Dataset, read_dataset
+from training.judging.evaluation import evaluate
+from training.learning import finish, metrics, pipeline, preparation, study
+from training.learning.pipeline import Options, train
 
 
 def table_of(table, labels, groups=None):
@@ -94,7 +95,7 @@ def test_a_network_that_loses_accuracy_in_int8_is_refused(monkeypatch):
 def test_no_rung_exceeds_the_budget(trained):
     problem = trained.problem
     budget = problem.candidates.least_cost + 0.03
-    rungs = study.climb(problem, budget, problem.candidates.charges())
+    rungs = study.cross_validate(problem, budget, problem.candidates.charges())
     assert rungs
     assert all(problem.candidates.cost(rung.selected) <= budget for rung in rungs)
 
@@ -112,7 +113,7 @@ def test_the_cheapest_model_within_noise_of_the_best_is_taken():
 
     best = rung(3, 0)
     rungs = [rung(1, 1), best._replace(cost=2), best]
-    assert study.decide(problem, rungs, np.ones(400, bool), 0.05).choice.rung.cost == 2
+    assert study.choose_design(problem, rungs, np.ones(400, bool), 0.05).tuned.rung.cost == 2
 
 
 def test_a_user_hears_of_few_tiles_shortcuts_and_contradictions(tmp_path):
@@ -127,7 +128,7 @@ def test_a_user_hears_of_few_tiles_shortcuts_and_contradictions(tmp_path):
                 cv2.convertScaleAbs(cracked, alpha=0.5 + shot / 20),
             )
     shutil.copy(tmp_path / "good/synthetic-0000.png", tmp_path / "crack/twin.png")
-    cautions = "\n".join(pose.pose(read_dataset(tmp_path), ["good"], 0).cautions)
+    cautions = "\n".join(preparation.prepare(read_dataset(tmp_path), ["good"], 0).cautions)
     assert "crack has too few distinct tiles to judge: 7 in 25" in cautions
     assert "Exposure alone predicts" in cautions
     assert "Picture size alone predicts" in cautions

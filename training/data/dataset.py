@@ -24,7 +24,7 @@ MASK_FOLDERS = ("ground_truth", "masks")
 
 class Source(NamedTuple):
     file: str
-    mark_seed: int
+    defect_seed: int
     """0 for the photo as it is; otherwise the seed of a defect to draw on it."""
 
 
@@ -44,8 +44,8 @@ class Dataset:
     """Pictures that lie beside the class folders, in none of them."""
     notes: list[str] = field(default_factory=list)
     """A table's columns of text."""
-    marks: list[int] = field(default_factory=list)
-    """Each row's `Source.mark_seed`. Empty when no defect is drawn."""
+    defect_seeds: list[int] = field(default_factory=list)
+    """Each row's `Source.defect_seed`. Empty when no defect is drawn."""
 
     @property
     def classes(self) -> list[str]:
@@ -53,10 +53,10 @@ class Dataset:
 
     @property
     def sources(self) -> list[Source]:
-        return [Source(name, self.mark_of(row)) for row, name in enumerate(self.names)]
+        return [Source(name, self.defect_seed_of(row)) for row, name in enumerate(self.names)]
 
-    def mark_of(self, row: int) -> int:
-        return self.marks[row] if self.marks else 0
+    def defect_seed_of(self, row: int) -> int:
+        return self.defect_seeds[row] if self.defect_seeds else 0
 
     def sample(self, most: int, seed: int) -> np.ndarray:
         """At most so many rows, in order. Only the largest classes are thinned, and drawn defects keep their photos."""
@@ -77,7 +77,7 @@ class Dataset:
             labels=[self.labels[row] for row in rows],
             groups=self.groups and [self.groups[row] for row in rows],
             table=None if self.table is None else self.table[rows],
-            marks=self.marks and [self.marks[row] for row in rows],
+            defect_seeds=self.defect_seeds and [self.defect_seeds[row] for row in rows],
         )
 
 

@@ -10,9 +10,10 @@ from edge.model.model import Model
 from edge.progress import progress
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
-from training import extract, repeats, study
-from training.dataset import Dataset
-from training.pipeline import STUDY_ROWS, Trained
+from training.data import extract, repeats
+from training.data.dataset import Dataset
+from training.learning import study
+from training.learning.pipeline import STUDY_ROWS, Trained
 
 
 class Evaluation(NamedTuple):
@@ -64,7 +65,7 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
         prints: list[repeats.Fingerprint] = []
         for source in progress(dataset.sources, "Judging"):
             picture, tile, _ = extract.read_tile(*source)
-            verdicts.append(model.judge(tile) if source.mark_seed else Station(model).inspect(picture))
+            verdicts.append(model.judge(tile) if source.defect_seed else Station(model).inspect(picture))
             if not dataset.groups and len(prints) < 2 * STUDY_ROWS:
                 prints.append(repeats.fingerprint(tile))
         # Repeats are sought among the first few thousand, since the search grows with their square.

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from training import metrics
+from training.learning import metrics
 
 
 def test_auroc_agrees_with_scikit_learn_on_tied_scores():

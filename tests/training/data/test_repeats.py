@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge.sim.tiles import draw_tile
-from training.repeats import compare, fingerprint, join_groups
+from training.data.repeats import compare, fingerprint, join_groups
 
 
 def likeness(tiles):

@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_quantizer import quantizer, recipe
 
-from training.network import Network
+from training.learning.network import Network
 
 
 def quantize(network: Network, normalised: np.ndarray) -> bytes:

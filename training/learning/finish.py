@@ -13,14 +13,15 @@ from edge.model.manifest import Estimate, Golden, Manifest, Range
 from edge.model.model import Model
 from edge.model.normalise import Normaliser
 from edge.terms.errors import TilegateError
-from training import extract, metrics
-from training.dataset import Dataset
-from training.familiar import fit_envelopes
-from training.int8 import quantize
-from training.network import class_weights, fit_network
-from training.normalise import fit_normalisation
-from training.pose import Posed
-from training.study import Decision
+from training.data import extract
+from training.data.dataset import Dataset
+from training.learning import metrics
+from training.learning.familiar import fit_envelopes
+from training.learning.int8 import quantize
+from training.learning.network import class_weights, fit_network
+from training.learning.normalise import fit_normalisation
+from training.learning.preparation import Prepared
+from training.learning.study import Design
 
 GOLDEN_SIDE = 384
 INT8_ROWS = 5000
@@ -28,10 +29,10 @@ INT8_AUROC_LOSS = 0.01
 INT8_SCORE_ERROR = 0.03
 
 
-def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset | None) -> Bundle:
+def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Dataset | None) -> Bundle:
     """`whole` is the full data set, where only a sample of it was studied."""
-    dataset, problem = posed.dataset, posed.problem
-    candidates, rung = problem.candidates, decision.choice.rung
+    dataset, problem = prepared.dataset, prepared.problem
+    candidates, rung = problem.candidates, design.tuned.rung
     columns, inputs = candidates.watched(rung.selected), len(rung.selected)
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
@@ -42,7 +43,7 @@ def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset 
     elif whole is not None:
         dataset, rows, _ = extract.usable(whole, extract.measure(whole, features, references))
         table = np.array(rows)
-    classes = posed.dataset.classes
+    classes = prepared.dataset.classes
     labels = np.searchsorted(classes, dataset.labels)
     bad, pictures = problem.failing[labels], dataset.table is None
 
@@ -51,9 +52,11 @@ def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset 
     # Each class weighs what it did in a fold's training part, so that scores stay on the scale of the threshold.
     totals = np.bincount(problem.labels, class_weights(problem.labels)) * (1 - 1 / len(problem.folds))
     weights = (totals / np.bincount(labels))[labels]
-    network = fit_network(normalised, labels, len(classes), decision.choice.decay, problem.seed, weights)
+    network = fit_network(normalised, labels, len(classes), design.tuned.decay, problem.seed, weights)
     passing, all_tiles = fit_envelopes(table, bad, pictures)
-    photographed = Counter(label for row, label in enumerate(dataset.labels) if not dataset.mark_of(row))
+    photographed = Counter(
+        label for row, label in enumerate(dataset.labels) if not dataset.defect_seed_of(row)
+    )
     manifest = Manifest(
         kind="pictures" if pictures else "table",
         classes=tuple(classes),
@@ -62,19 +65,19 @@ def finish(posed: Posed, decision: Decision, estimate: Estimate, whole: Dataset 
         inputs=inputs,
         references={name: np.round(usual.astype(float), 9).tolist() for name, usual in references.items()},
         normalisation=normalisation,
-        threshold=decision.threshold,
+        threshold=design.threshold,
         usual=Range(*map(tuple, np.quantile(table[~bad].astype(float), [0.05, 0.95], axis=0).tolist())),
-        familiar_pass=passing.widened(decision.margin),
+        familiar_pass=passing.widened(design.margin),
         # Drawn defects are no experience of what real ones look like.
-        familiar_reject=(passing if dataset.marks else all_tiles).widened(decision.margin),
+        familiar_reject=(passing if dataset.defect_seeds else all_tiles).widened(design.margin),
         colour=pictures and any(FEATURES[name].colour for name in features),
         camera=dataset.camera,
         priced_ms=round(rung.cost, 4) if pictures else 0.0,
         trained_on=dict(sorted(photographed.items())),
-        synthetic=bool(dataset.marks),
+        synthetic=bool(dataset.defect_seeds),
         seed=problem.seed,
         estimate=estimate,
-        cautions=tuple(posed.cautions),
+        cautions=tuple(prepared.cautions),
     )
     bundle = Bundle(manifest, quantize(network, normalised))
     model = Model(bundle)

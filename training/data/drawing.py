@@ -1,7 +1,7 @@
 """Draws synthetic defects on real good tiles, for training when no bad tile has been photographed.
 
-Every mark multiplies the picture, so it suits any glaze and exposure. Its strength is drawn against the
-tile's own texture at the mark's size: what no eye could tell from that texture is no defect.
+Every defect multiplies the picture, so it suits any glaze and exposure. Its strength is drawn against the
+tile's own texture at the defect's size: what no eye could tell from that texture is none.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from edge.features import kernels
 Generator = np.random.Generator
 
 
-def mark(tile: np.ndarray, seed: int) -> np.ndarray:
+def draw_defect(tile: np.ndarray, seed: int) -> np.ndarray:
     """A copy of `tile` with one defect."""
     rng = np.random.default_rng(seed)
     picture = tile.astype(np.float32).reshape(*tile.shape[:2], -1)

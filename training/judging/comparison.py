@@ -8,10 +8,10 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from edge.progress import progress
-from training import metrics, normalise, study
-from training.network import fit_network
-from training.pipeline import Trained
-from training.study import Problem
+from training.learning import metrics, normalise, study
+from training.learning.network import fit_network
+from training.learning.pipeline import Trained
+from training.learning.study import Problem
 
 SVM, ALL, SELECTED = "SVM alone, all features", "Network, all features", "Network, selected features"
 ALL_FEATURES_DECAY = 4.0
@@ -19,13 +19,13 @@ WIDE = 300
 """A table with more columns goes to the network by so many principal components, which is far quicker."""
 
 
-class Result(NamedTuple):
+class MethodResult(NamedTuple):
     auroc: float
     balanced_accuracy: float
 
 
 @threadpool_limits.wrap(limits=1)
-def compare_methods(trained: Trained) -> dict[str, dict[str, Result]]:
+def compare_methods(trained: Trained) -> dict[str, dict[str, MethodResult]]:
     """For each method, its out-of-fold result under each normalisation."""
     problem = trained.problem
     shape = (len(problem.labels), len(problem.failing))
@@ -42,7 +42,7 @@ def compare_methods(trained: Trained) -> dict[str, dict[str, Result]]:
                 problem, table if table.shape[1] <= WIDE else _components(gram, held), held
             )
     for rung in trained.rungs:
-        if rung.trade_off == trained.decision.choice.rung.trade_off:
+        if rung.trade_off == trained.design.tuned.rung.trade_off:
             chances[SELECTED][rung.normalisation] = study.tune(problem, rung, np.ones(shape[0], bool)).chances
     return {
         method: {name: _result(problem, each) for name, each in both.items()}
@@ -72,6 +72,6 @@ def _network(problem: Problem, table: np.ndarray, held: np.ndarray) -> np.ndarra
     ).chances(table[held])
 
 
-def _result(problem: Problem, chances: np.ndarray) -> Result:
+def _result(problem: Problem, chances: np.ndarray) -> MethodResult:
     auroc = metrics.auroc(problem.bad, problem.scores(chances)).value
-    return Result(auroc, metrics.balanced_accuracy(problem.labels, chances.argmax(axis=1)))
+    return MethodResult(auroc, metrics.balanced_accuracy(problem.labels, chances.argmax(axis=1)))

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.terms.errors import TilegateError
-from training import cautions, extract, repeats
-from training.candidates import Candidates, from_surveys
-from training.dataset import Dataset
-from training.study import Problem
+from training.data import extract, repeats
+from training.data.dataset import Dataset
+from training.learning import cautions
+from training.learning.candidates import Candidates, from_surveys
+from training.learning.study import Problem
 
 SYNTHETIC_CLASS = "defect"
 SYNTHETIC_ROWS = (300, 700)
@@ -17,7 +18,7 @@ SYNTHETIC_ROWS = (300, 700)
 LEAST_GOOD_ALONE = 10
 
 
-class Posed(NamedTuple):
+class Prepared(NamedTuple):
     dataset: Dataset
     """The rows that could be used."""
     problem: Problem
@@ -34,13 +35,13 @@ def with_drawn_defects(dataset: Dataset, seed: int) -> Dataset:
     rng = np.random.default_rng(seed)
     count = int(np.clip(good, *SYNTHETIC_ROWS))
     both = dataset.take([*range(good), *np.resize(rng.permutation(good), count)])
-    marks = [0] * good + (rng.integers(1, 2**30) + np.arange(count)).tolist()
-    return replace(both, labels=dataset.labels + [SYNTHETIC_CLASS] * count, marks=marks)
+    defect_seeds = [0] * good + (rng.integers(1, 2**30) + np.arange(count)).tolist()
+    return replace(both, labels=dataset.labels + [SYNTHETIC_CLASS] * count, defect_seeds=defect_seeds)
 
 
-def pose(dataset: Dataset, passing: list[str], seed: int) -> Posed:
+def prepare(dataset: Dataset, passing: list[str], seed: int) -> Prepared:
     if dataset.table is None:
-        return _pose_pictures(dataset, passing, seed)
+        return _prepare_pictures(dataset, passing, seed)
     digests = [row.tobytes() for row in dataset.table]
     groups = repeats.join_groups(dataset.groups or digests)
     problem = _problem(dataset, Candidates(dataset.columns, dataset.table), passing, groups, seed)
@@ -49,10 +50,10 @@ def pose(dataset: Dataset, passing: list[str], seed: int) -> Posed:
     )
     if dataset.notes:
         notes.append(f"Columns left out, for holding no number: {', '.join(dataset.notes)}.")
-    return Posed(dataset, problem, notes)
+    return Prepared(dataset, problem, notes)
 
 
-def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
+def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared:
     dataset, surveys, problems = extract.usable(given, extract.survey(given))
     if lost := set(given.classes) - set(dataset.classes):
         name = given.names[given.labels.index(min(lost))]
@@ -61,7 +62,7 @@ def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
             "always rejected, so remove the class, or photograph whole tiles."
         )
     # Photos come first, and each drawn defect shares the name of its photo.
-    photos = dataset.take([row for row in range(len(surveys)) if not dataset.mark_of(row)])
+    photos = dataset.take([row for row in range(len(surveys)) if not dataset.defect_seed_of(row)])
     seen = surveys[: len(photos.names)]
     likeness = repeats.compare([survey.fingerprint for survey in seen], np.isin(photos.labels, passing))
     place = {name: row for row, name in enumerate(photos.names)}
@@ -79,7 +80,7 @@ def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
     notes = [
         *(
             [cautions.NO_REAL_DEFECT]
-            if dataset.marks
+            if dataset.defect_seeds
             else cautions.shortcuts(problem, surveys, dataset.classes)
         ),
         *cautions.left_out(problems, dataset.unlabelled),
@@ -87,7 +88,7 @@ def _pose_pictures(given: Dataset, passing: list[str], seed: int) -> Posed:
         *cautions.too_few_tiles(dataset.classes, problem.labels, groups),
         *(cautions.repeating_faces(faces) if faces is not None and not dataset.groups else []),
     ]
-    return Posed(dataset, problem, notes)
+    return Prepared(dataset, problem, notes)
 
 
 def _problem(

@@ -16,9 +16,9 @@ from edge.features.plan import Plan
 from edge.files.pictures import read_picture
 from edge.progress import progress
 from edge.station.optics import FileOptics
-from training.dataset import Dataset, Source
-from training.marks import mark
-from training.repeats import Fingerprint, fingerprint
+from training.data.dataset import Dataset, Source
+from training.data.drawing import draw_defect
+from training.data.repeats import Fingerprint, fingerprint
 
 BATCH = 8
 BYTES_A_PROCESS = 2**24
@@ -51,12 +51,12 @@ class Survey(NamedTuple):
     colour: bool
 
 
-def read_tile(file: str, mark_seed: int = 0) -> Reading:
+def read_tile(file: str, defect_seed: int = 0) -> Reading:
     picture = read_picture(Path(file))
     located = _OPTICS.see(picture)
     if located.problem:
         return Reading(picture, located.tile, located.problem)
-    return Reading(picture, mark(located.tile, mark_seed) if mark_seed else located.tile, "")
+    return Reading(picture, draw_defect(located.tile, defect_seed) if defect_seed else located.tile, "")
 
 
 def survey(dataset: Dataset) -> list[Survey | str]:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from training import metrics
-from training.dataset import Dataset
-from training.extract import Survey
-from training.study import Problem
+from training.data.dataset import Dataset
+from training.data.extract import Survey
+from training.learning import metrics
+from training.learning.study import Problem
 
 FEW_TILES = 10
 TELLING_AUROC = 0.7

@@ -54,8 +54,8 @@ def test_a_table_is_trained_described_classified_and_evaluated(tilegate, table, 
 
 def test_the_report_is_one_file_with_every_part(trained, tmp_path):
     from edge import Inspector
-    from training.comparison import compare_methods
-    from training.evaluation import of_training
+    from training.judging.comparison import compare_methods
+    from training.judging.evaluation import of_training
     from training.report.page import write_report
 
     inspector, methods = Inspector(trained.bundle), compare_methods(trained)

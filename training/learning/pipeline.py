@@ -1,4 +1,4 @@
-"""From labelled tiles to a bundle: pose the problem, study it, and finish the model that it chose."""
+"""From labelled tiles to a bundle: prepare the problem, study it, and finish the model that it chose."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 from edge.files.tables import spelling_key
 from edge.model.bundle import Bundle
 from edge.terms.errors import TilegateError
-from training import study
-from training.candidates import Candidates
-from training.dataset import Dataset, find_pass_classes
-from training.finish import finish
-from training.pose import SYNTHETIC_CLASS, pose, with_drawn_defects
-from training.study import Decision, HeldOut, Problem, Rung
+from training.data.dataset import Dataset, find_pass_classes
+from training.learning import study
+from training.learning.candidates import Candidates
+from training.learning.finish import finish
+from training.learning.preparation import SYNTHETIC_CLASS, prepare, with_drawn_defects
+from training.learning.study import Design, HeldOut, Problem, Rung
 
 STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
@@ -40,7 +40,7 @@ class Trained:
     """The rows of `problem` and `held_out`."""
     problem: Problem
     rungs: list[Rung]
-    decision: Decision
+    design: Design
     held_out: HeldOut
 
 
@@ -52,17 +52,17 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     if len(passing) == len(dataset.classes):
         dataset = with_drawn_defects(dataset, options.seed)
     sample = dataset.sample(STUDY_ROWS, options.seed)
-    posed = pose(dataset.take(sample), passing, options.seed)
-    problem, cap = posed.problem, options.max_false_rejects
+    prepared = prepare(dataset.take(sample), passing, options.seed)
+    problem, cap = prepared.problem, options.max_false_rejects
     charges = problem.candidates.charges() if options.priced else None
-    rungs = study.climb(problem, _budget(problem.candidates, options), charges)
+    rungs = study.cross_validate(problem, _budget(problem.candidates, options), charges)
     if not rungs:
         raise _nothing_fits(problem.candidates, options)
-    decision = study.decide(problem, rungs, np.ones(len(problem.labels), bool), cap)
+    design = study.choose_design(problem, rungs, np.ones(len(problem.labels), bool), cap)
     held_out = study.hold_out(problem, rungs, cap)
     estimate = study.estimate(problem.labels, problem.bad, problem.groups, held_out)
-    bundle = finish(posed, decision, estimate, dataset if len(sample) < len(dataset.names) else None)
-    return Trained(bundle, posed.dataset, problem, rungs, decision, held_out)
+    bundle = finish(prepared, design, estimate, dataset if len(sample) < len(dataset.names) else None)
+    return Trained(bundle, prepared.dataset, problem, rungs, design, held_out)
 
 
 def _passing(dataset: Dataset, options: Options) -> list[str]:

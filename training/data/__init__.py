@@ -1,0 +1,1 @@
+"""Labelled tiles: read, seen through the station's optics, measured and grouped."""
