@@ -22,7 +22,7 @@ from benchmarks.journal import RUN, seconds
 from benchmarks.line import TILE, frames, line, measure, spread, trained_model
 from edge import Inspector
 from edge.config.journal import DATABASE, PICTURES, JournalSettings
-from edge.journal.reader import Tile
+from edge.journal.rows import RecordedTile
 from edge.journal.store import Store
 from edge.sim.tiles import DEFECTS, draw_tile
 from edge.terms.records import EventRecord, ModelRecord, TileRecord
@@ -72,7 +72,7 @@ def fill(folder: Path, model: Path, tiles: int, rate: float) -> None:
     with contextlib.closing(Store(JournalSettings(folder=folder), RUN)) as store:
         store.write(entries)
     shifted = {"id": "id + :ids", "at_ms": "at_ms + :ms"}
-    columns = ", ".join(shifted.get(name, name) for name in Tile._fields)
+    columns = ", ".join(shifted.get(name, name) for name in RecordedTile._fields)
     with contextlib.closing(sqlite3.connect(folder / DATABASE)) as db:
         db.execute("PRAGMA synchronous = OFF")
         for block in range(1, tiles // BLOCK):

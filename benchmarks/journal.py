@@ -19,11 +19,11 @@ import numpy as np
 import psutil
 
 from edge.config.journal import DATABASE, MB, JournalSettings
+from edge.daemon.recorder import Recorder
 from edge.journal.export import export_tiles
 from edge.journal.keeper import PictureKeeper
 from edge.journal.reader import Stretch, read_journal
-from edge.journal.recorder import Recorder
-from edge.journal.schema import OUTCOME
+from edge.journal.rows import OUTCOME
 from edge.journal.store import Store
 from edge.journal.summary import summarise
 from edge.sim.tiles import DEFECTS, draw_tile

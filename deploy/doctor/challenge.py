@@ -9,7 +9,8 @@ from deploy.doctor.findings import Finding, fail, ok, warn
 from edge.commands.run import run_line
 from edge.config import Config
 from edge.daemon.control import GetStatus, NoDaemon, ask
-from edge.journal.reader import Stretch, Tile, read_journal
+from edge.journal.reader import Stretch, read_journal
+from edge.journal.rows import RecordedTile
 from edge.terms.errors import TilegateError
 
 WIDE_SPREAD = 0.2
@@ -18,7 +19,7 @@ PATIENCE_S = 600
 """For the next tile."""
 
 
-def collect_tiles(config: Config, known: int, rounds: int) -> list[Tile]:
+def collect_tiles(config: Config, known: int, rounds: int) -> list[RecordedTile]:
     """The next tiles that the line sorts, as its journal has them."""
     since, count = Stretch(since_ms=time.time_ns() // 1_000_000), known * rounds
     try:
@@ -29,7 +30,7 @@ def collect_tiles(config: Config, known: int, rounds: int) -> list[Tile]:
         run_line(config, tiles=count)
     else:
         print(f"Send the {known} tiles and no others, in the same order, {rounds} times.", file=sys.stderr)
-    tiles: list[Tile] = []
+    tiles: list[RecordedTile] = []
     last_s = time.monotonic()
     while True:
         with read_journal(config.journal.folder) as journal:
@@ -46,7 +47,7 @@ def collect_tiles(config: Config, known: int, rounds: int) -> list[Tile]:
         time.sleep(0.2)
 
 
-def judge_challenge(tiles: Sequence[Tile], expected: Sequence[str]) -> Iterator[Finding]:
+def judge_challenge(tiles: Sequence[RecordedTile], expected: Sequence[str]) -> Iterator[Finding]:
     """`expected` has `pass` or `reject` for each known tile, in the order in which they were sent."""
     for place, wanted in enumerate(expected):
         name, passes = f"tile {place + 1}", tiles[place :: len(expected)]

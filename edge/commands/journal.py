@@ -11,7 +11,7 @@ from edge.commands.stretch_options import add_stretch_arguments, chosen_journal,
 from edge.journal.export import export_events, export_tiles
 from edge.journal.reader import Reader, Stretch, read_journal
 from edge.journal.reviewed import write_reviewed
-from edge.journal.summary import Summary, summarise
+from edge.journal.summary import JournalSummary, summarise
 from edge.journal.times import local_time
 from edge.terms.errors import TilegateError
 
@@ -98,7 +98,7 @@ def _list_disagreements(reader: Reader, stretch: Stretch, as_json: bool) -> None
         print(f"No disagreement on {judged:,} tiles." if judged else "No shadow model judged these tiles.")
 
 
-def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
+def _describe(summary: JournalSummary, whole_ms: tuple[int, int] | None) -> None:
     if summary.first and summary.last:
         print(f"{summary.tiles:,} tiles from {summary.first:%Y-%m-%d %X} to {summary.last:%Y-%m-%d %X %Z}")
     elif whole_ms:
@@ -111,6 +111,7 @@ def _describe(summary: Summary, whole_ms: tuple[int, int] | None) -> None:
         print(f"{summary.in_trial:,} went by in trial, when no gate moves")
     for title, counts, total in (
         ("Verdicts", summary.verdicts, summary.tiles),
+        ("Rejected for", summary.rejected_for, summary.tiles),
         ("Rejects by class", summary.reject_labels, summary.tiles),
         ("Not sorted by a verdict", summary.causes, summary.tiles),
         ("Fates", summary.fates, summary.tiles),

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from edge.commands.stretch_options import add_stretch_arguments, chosen_journal, chosen_stretch
 from edge.journal.reader import read_journal
-from edge.journal.replay import Decision, Replay, replay
+from edge.journal.replay import Replay, Sorting, replay
 from edge.journal.times import local_time
 from edge.model.model import Model
 from edge.terms.errors import TilegateError
@@ -76,6 +76,6 @@ def _describe(result: Replay) -> None:
         print(f"To list them all, add --show {result.changed.total()}.")
 
 
-def _brief(decision: Decision) -> str:
-    name = "unknown" if decision.verdict == "unknown" else decision.label
-    return name if decision.score is None else f"{decision.score:.3f} {name}"
+def _brief(sorting: Sorting) -> str:
+    name = "unknown" if sorting.verdict == "unknown" else sorting.label
+    return name if sorting.score is None else f"{sorting.score:.3f} {name}"

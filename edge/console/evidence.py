@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 
 from edge.files.pictures import read_picture
-from edge.journal.reader import Tile, read_journal
+from edge.journal.picture_folder import TILE_SUFFIX
+from edge.journal.reader import read_journal
 from edge.journal.rejudge import recorded_model
-from edge.journal.shelf import TILE_SUFFIX
+from edge.journal.rows import RecordedTile
 from edge.model.explain import explain
 from edge.model.manifest import Manifest
 from edge.model.model import Model
@@ -74,7 +75,7 @@ class Evidence:
             return self._model(model).manifest
         return None
 
-    def why(self, tile: Tile, picture: Path | None) -> Why:
+    def why(self, tile: RecordedTile, picture: Path | None) -> Why:
         with self._turn:
             return self._why(tile, picture)
 
@@ -84,7 +85,7 @@ class Evidence:
             return self._model(model).with_threshold(math.inf).decide(values).reject
         return True
 
-    def _explain(self, tile: Tile, picture: Path | None) -> Why:
+    def _explain(self, tile: RecordedTile, picture: Path | None) -> Why:
         pixels = None
         with contextlib.suppress(TilegateError):
             pixels = read_picture(picture) if picture else None

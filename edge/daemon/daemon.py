@@ -21,11 +21,11 @@ from edge.config import Config
 from edge.daemon.control import ControlSocket, Reply, Request
 from edge.daemon.latch import Latch
 from edge.daemon.recipes import Recipes
+from edge.daemon.recorder import Recorder
 from edge.daemon.requests import Requests
 from edge.daemon.sidecar import Sidecar
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
-from edge.journal.recorder import Recorder
 from edge.line.controller import Controller
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Rules

@@ -1,16 +1,20 @@
 """The console's questions to a journal. None reads more rows because the journal is large."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from edge.journal.reader import Event, Reader, Stretch, Tile
+from edge.journal.reader import Reader, Stretch
+from edge.journal.rows import Event, RecordedTile
 from edge.journal.schema import PERIOD_MS
+from edge.journal.yields import Yield, narrowed
 
 RECENT_ROWS = 100_000
 """How far back the newest tiles of some kind are looked for."""
-_TILES = f"SELECT {', '.join(Tile._fields)} FROM tiles"
+_TILES = f"SELECT {', '.join(RecordedTile._fields)} FROM tiles"
 _RECENT = f"id > (SELECT max(id) FROM tiles) - {RECENT_ROWS}"
-_MATCHES = "(:verdict IN ('', verdict)) AND (:label IN ('', label)) AND (:recipe IN ('', recipe))"
+_PICTURED = "SELECT id FROM main.tiles INDEXED BY tiles_with_pictures WHERE picture != ''"
+"""From `main`, since in an old journal `tiles` is a view, which has no index."""
 
 
 class Filter(NamedTuple):
@@ -19,19 +23,18 @@ class Filter(NamedTuple):
     verdict: str = ""
     label: str = ""
     recipe: str = ""
+    rejected_for: str = ""
 
 
-class Step(NamedTuple):
-    """One step of a trend. The filter's recipe narrows all three counts, and the rest of it only `matching`."""
+_MATCHES = " AND ".join(f":{column} IN ('', {column})" for column in Filter._fields)
+
+
+@dataclass(frozen=True)
+class TrendStep(Yield):
+    """The filter's recipe narrows the yield too, and the rest of it only `matching`."""
 
     since_ms: int
-    inspected: int
-    good: int
     matching: int
-
-    @property
-    def rejected_share(self) -> float:
-        return 1 - self.good / self.inspected if self.inspected else 0.0
 
 
 class Review(NamedTuple):
@@ -40,8 +43,8 @@ class Review(NamedTuple):
     recipe: str
 
 
-def find_tile(reader: Reader, tile: int) -> Tile | None:
-    return next(map(Tile._make, reader.rows(f"{_TILES} WHERE id = ?", [tile])), None)
+def find_tile(reader: Reader, tile: int) -> RecordedTile | None:
+    return next(map(RecordedTile._make, reader.rows(f"{_TILES} WHERE id = ?", [tile])), None)
 
 
 def find_number(reader: Reader, number: int, seen_ms: int) -> int | None:
@@ -52,57 +55,51 @@ def find_number(reader: Reader, number: int, seen_ms: int) -> int | None:
 
 def list_tiles(
     reader: Reader, stretch: Stretch, only: Filter, before: tuple[int, int], most: int
-) -> list[Tile]:
+) -> list[RecordedTile]:
     """The latest tiles before a time and id. The roll-up says which periods are worth reading."""
     values = only._asdict() | {"before_ms": before[0], "before_id": before[1], "most": most}
     first, last = stretch.since_ms // PERIOD_MS, min(stretch.until_ms - 1, before[0]) // PERIOD_MS
     periods = f"""SELECT period, max(verdict = 'good') FROM counts
         WHERE period BETWEEN :first AND :last AND {_MATCHES} GROUP BY period ORDER BY period DESC LIMIT :most + 2"""
-    tiles: list[Tile] = []
+    tiles: list[RecordedTile] = []
     for period, any_good in reader.rows(periods, values | {"first": first, "last": last}):
         since_ms = max(stretch.since_ms, period * PERIOD_MS)
         until_ms = min(stretch.until_ms, (period + 1) * PERIOD_MS, before[0] + 1)
         query = f"""{_TILES} WHERE at_ms >= :since AND at_ms < :until {"" if any_good else "AND verdict != 'good'"}
             AND (at_ms < :before_ms OR id < :before_id) AND {_MATCHES} ORDER BY at_ms DESC, id DESC LIMIT :most"""
-        tiles += map(Tile._make, reader.rows(query, values | {"since": since_ms, "until": until_ms}))
+        tiles += map(RecordedTile._make, reader.rows(query, values | {"since": since_ms, "until": until_ms}))
         if len(tiles) >= most:
             break
     return tiles[:most]
 
 
-def trend(reader: Reader, bounds_ms: list[int], only: Filter) -> list[Step]:
+def trend(reader: Reader, bounds_ms: list[int], only: Filter) -> list[TrendStep]:
     """A step between each two bounds."""
     steps = []
     for since_ms, until_ms in pairwise(bounds_ms):
-        inspected = good = matching = 0
-        for outcome, tiles in reader.counts(Stretch(since_ms, until_ms)).items():
-            if only.recipe in ("", outcome.recipe):
-                inspected += tiles * (outcome.verdict != "uninspected")
-                good += tiles * (outcome.verdict == "good")
-                matching += tiles * (
-                    only.verdict in ("", outcome.verdict) and only.label in ("", outcome.label)
-                )
-        steps.append(Step(since_ms, inspected, good, matching))
+        counts = narrowed(reader.counts(Stretch(since_ms, until_ms)), recipe=only.recipe)
+        whole, matching = Yield.of(counts), narrowed(counts, **only._asdict()).total()
+        steps.append(TrendStep(whole.inspected, whole.good, since_ms, matching))
     return steps
 
 
-def latest_judged(reader: Reader, model: str, most: int) -> list[Tile]:
+def latest_judged(reader: Reader, model: str, most: int) -> list[RecordedTile]:
     query = f"{_TILES} WHERE {_RECENT} AND model = ? AND score IS NOT NULL ORDER BY id DESC LIMIT ?"
-    return list(map(Tile._make, reader.rows(query, [model, most])))
+    return list(map(RecordedTile._make, reader.rows(query, [model, most])))
 
 
-def latest_rejects(reader: Reader, most: int) -> list[Tile]:
+def latest_rejects(reader: Reader, most: int) -> list[RecordedTile]:
     """Only those of which a picture was kept."""
-    query = f"""{_TILES} INDEXED BY tiles_with_pictures
-        WHERE {_RECENT} AND picture != '' AND verdict != 'good' ORDER BY id DESC LIMIT ?"""
-    return list(map(Tile._make, reader.rows(query, [most])))
+    query = f"""{_TILES} WHERE id IN ({_PICTURED} AND {_RECENT} AND verdict != 'good' ORDER BY id DESC LIMIT ?)
+        ORDER BY id DESC"""
+    return list(map(RecordedTile._make, reader.rows(query, [most])))
 
 
-def unreviewed(reader: Reader, recipe: str, most: int) -> list[Tile]:
+def unreviewed(reader: Reader, recipe: str, most: int) -> list[RecordedTile]:
     """Among the latest tiles with a picture, those that a model has judged and nobody has reviewed."""
-    query = f"""SELECT * FROM ({_TILES} INDEXED BY tiles_with_pictures WHERE picture != '' ORDER BY id DESC LIMIT ?)
-        WHERE recipe = ? AND length(features) AND id NOT IN (SELECT tile FROM reviews)"""
-    return list(map(Tile._make, reader.rows(query, [most, recipe])))
+    query = f"""{_TILES} WHERE id IN ({_PICTURED} ORDER BY id DESC LIMIT ?)
+        AND recipe = ? AND length(features) AND id NOT IN (SELECT tile FROM reviews) ORDER BY id DESC"""
+    return list(map(RecordedTile._make, reader.rows(query, [most, recipe])))
 
 
 def reviews(reader: Reader, first: int, last: int) -> dict[int, Review]:

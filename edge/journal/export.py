@@ -2,58 +2,49 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
-from edge.journal.reader import Reader, Stretch, Tile
+from edge.journal.reader import Reader, Stretch
+from edge.journal.rows import Event, RecordedTile
 from edge.journal.times import local_time
 
-TILE_HEADER = (
-    "id,time,unix_ms,run,number,verdict,label,score,reason,cause,state,gate,fate,model,ms,spare_ms,picture,"
-    "recipe,threshold,shadow_model,shadow_verdict,shadow_label,shadow_score,"
-    "lot,shade_difference,shade_l,shade_a,shade_b"
+DIGITS = {"ms": ".2f", "spare_ms": ".1f"} | dict.fromkeys(
+    ("shade_difference", "shade_l", "shade_a", "shade_b"), ".3f"
 )
-EVENT_HEADER = "id,time,unix_ms,run,kind,name,detail,who"
+"""Any other fraction gets nine digits, which give back a float32 exactly."""
+
+
+class Column(NamedTuple):
+    """As CSV text, so it may stand for several columns, or for none."""
+
+    heading: str
+    cell: Callable[[Any], str]
 
 
 def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: bool = False) -> int:
     """A column for each feature of any model in the stretch. Returns the number of tiles."""
     models = sorted({outcome.model for outcome in reader.counts(stretch)})
-    columns = list(dict.fromkeys(name for model in models for name in reader.feature_names(model)))
-    file.write(",".join([TILE_HEADER, *(text_cells(f"feature:{name}") for name in columns)]) + "\r\n")
+    features = list(dict.fromkeys(name for model in models for name in reader.feature_names(model)))
 
     @cache
     def feature_cells(model: str, values: int) -> Callable[..., str]:
-        # One call formats a whole row. Nine digits give back a float32 exactly.
+        # One call formats them all.
         places = {name: place for place, name in enumerate(reader.feature_names(model)[:values])}
-        return "".join(f",{{{places[name]}:.9g}}" if name in places else "," for name in columns).format
+        return ",".join(f"{{{places[name]}:.9g}}" if name in places else "" for name in features).format
 
-    count = 0
-    for tile in reader.disagreements(stretch) if disagreements else reader.tiles(stretch):
-        values = tile.values
-        file.write(
-            f"{tile.id},{_time(tile.at_ms)},{tile.run},{tile.number},"
-            f"{text_cells(tile.verdict, tile.label)},{_number(tile.score, '.9g')},"
-            f"{text_cells(tile.reason, tile.cause, tile.state, tile.gate, tile.fate, tile.model)},"
-            f"{_number(tile.ms, '.2f')},{_number(tile.spare_ms, '.1f')},"
-            f"{text_cells(tile.picture) if reader.picture(tile) else ''},"
-            f"{text_cells(tile.recipe) if tile.recipe else ''},{_number(tile.threshold, '.9g')},"
-            f"{text_cells(tile.shadow_model, tile.shadow_verdict, tile.shadow_label)},{_number(tile.shadow_score, '.9g')}"
-            f",{_shade(tile)}{feature_cells(tile.model, len(values))(*values)}\r\n"
-        )
-        count += 1
-    return count
+    columns = _columns(RecordedTile)
+    columns["picture"] = Column("picture", lambda tile: _text(tile.picture) if reader.picture(tile) else "")
+    columns["features"] = Column(
+        text_cells(*(f"feature:{name}" for name in features)),
+        lambda tile: feature_cells(tile.model, len(values := tile.values))(*values),
+    )
+    return _write(columns, reader.disagreements(stretch) if disagreements else reader.tiles(stretch), file)
 
 
 def export_events(reader: Reader, stretch: Stretch, file: TextIO) -> int:
-    file.write(EVENT_HEADER + "\r\n")
-    count = 0
-    for event in reader.events(stretch):
-        words = text_cells(event.kind, event.name, event.detail, event.who)
-        file.write(f"{event.id},{_time(event.at_ms)},{event.run},{words}\r\n")
-        count += 1
-    return count
+    return _write(_columns(Event), reader.events(stretch), file)
 
 
 @lru_cache(1000)
@@ -66,16 +57,33 @@ def text_cells(*cells: str) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def _shade(tile: Tile) -> str:
-    if tile.shade_l is None:
-        return ",,,,"
-    numbers = (tile.shade_difference, tile.shade_l, tile.shade_a, tile.shade_b)
-    return ",".join([text_cells(tile.lot) if tile.lot else "", *(_number(each, ".3f") for each in numbers)])
+def _columns(row: type[RecordedTile | Event]) -> dict[str, Column]:
+    """The id and the time first, and the rest in the row's own order."""
+
+    def column(name: str) -> Column:
+        place, kind = row._fields.index(name), row.__annotations__[name]
+        if kind is str:
+            return Column(name, lambda cells: _text(cells[place]))
+        form = "d" if kind is int else DIGITS.get(name, ".9g")
+        return Column(name, lambda cells: "" if cells[place] is None else format(cells[place], form))
+
+    columns = {name: column(name) for name in ("id", "at_ms", *row._fields)}
+    return columns | {"at_ms": Column("time,unix_ms", lambda cells: _time(cells.at_ms))}
+
+
+def _write(columns: dict[str, Column], rows: Iterable[tuple], file: TextIO) -> int:
+    headings, cells = zip(*(column for column in columns.values() if column.heading), strict=True)
+    file.write(",".join(headings) + "\r\n")
+    count = 0
+    for row in rows:
+        file.write(",".join([cell(row) for cell in cells]) + "\r\n")
+        count += 1
+    return count
+
+
+def _text(cell: str) -> str:
+    return cell and text_cells(cell)
 
 
 def _time(at_ms: int) -> str:
     return f"{local_time(at_ms)}.{at_ms % 1000:03},{at_ms}"
-
-
-def _number(value: float | None, form: str) -> str:
-    return "" if value is None else format(value, form)

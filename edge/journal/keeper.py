@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.config.journal import MB, JournalSettings
-from edge.journal.shelf import Shelf
+from edge.journal.picture_folder import PictureFolder
 from edge.terms.verdict import Verdict
 
 QUEUE_BYTES = 12 * MB
@@ -27,7 +27,7 @@ class PictureKeeper:
         self.problem = ""
         """What is wrong and its remedy, or an empty string."""
         self._settings = settings
-        self._shelf = Shelf(settings)
+        self._folder = PictureFolder(settings)
         self._passes = 0
         self._bytes_per_s = settings.picture_mb_per_hour * MB / 3600
         self._paid_until_s = time.monotonic()
@@ -63,7 +63,7 @@ class PictureKeeper:
         spent = not self._bytes_per_s or self._paid_until_s - time.monotonic() > BURST_S * share
         if crowded or spent or self.problem or not pixels.size:
             return ""
-        name = self._shelf.name(located)
+        name = self._folder.name(located)
         self._bytes_in += pixels.nbytes
         self._queue.put((name, pixels.copy()))  # The camera reuses its buffers.
         return name
@@ -97,7 +97,7 @@ class PictureKeeper:
     def _save(self, name: str, png: bytes) -> None:
         while True:
             try:
-                self._shelf.put(name, png)
+                self._folder.put(name, png)
             except OSError as error:
                 self.problem = (
                     f"Pictures cannot be saved in {self._settings.folder}: {error.strerror}. "

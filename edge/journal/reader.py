@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -14,7 +13,8 @@ import msgspec
 
 from edge.config.journal import DATABASE, PICTURES
 from edge.journal import schema
-from edge.journal.schema import DISAGREES, OUTCOME, ROLL_UPS
+from edge.journal.rows import OUTCOME, Event, Outcome, RecordedTile
+from edge.journal.schema import DISAGREES, ROLL_UPS
 from edge.terms.errors import TilegateError
 
 LOCK_FILE_BYTES = 32_768
@@ -27,65 +27,6 @@ class Stretch(NamedTuple):
 
     since_ms: int = 0
     until_ms: int = 2**62
-
-
-class Outcome(NamedTuple):
-    verdict: str
-    label: str
-    cause: str
-    state: str
-    gate: str
-    fate: str
-    model: str
-    recipe: str
-    shadow_model: str
-    shadow_verdict: str
-    lot: str
-
-
-class Tile(NamedTuple):
-    id: int
-    run: int
-    number: int
-    at_ms: int
-    verdict: str
-    label: str
-    score: float | None
-    reason: str
-    cause: str
-    state: str
-    gate: str
-    fate: str
-    model: str
-    ms: float | None
-    spare_ms: float | None
-    picture: str
-    recipe: str
-    threshold: float | None
-    shadow_model: str
-    shadow_verdict: str
-    shadow_label: str
-    shadow_score: float | None
-    lot: str
-    shade_difference: float | None
-    shade_l: float | None
-    shade_a: float | None
-    shade_b: float | None
-    features: bytes
-
-    @property
-    def values(self) -> tuple[float, ...]:
-        return struct.unpack(f"<{len(self.features) // 4}f", self.features)
-
-
-class Event(NamedTuple):
-    id: int
-    run: int
-    at_ms: int
-    kind: str
-    name: str
-    detail: str
-    who: str
 
 
 class Reader:
@@ -108,12 +49,12 @@ class Reader:
         first, last = self._db.execute(query, stretch).fetchone()
         return None if first is None else (first, last)
 
-    def tiles(self, stretch: Stretch) -> Iterator[Tile]:
-        return map(Tile._make, self._in_order("tiles", Tile._fields, stretch))
+    def tiles(self, stretch: Stretch) -> Iterator[RecordedTile]:
+        return map(RecordedTile._make, self._in_order("tiles", RecordedTile._fields, stretch))
 
-    def disagreements(self, stretch: Stretch) -> Iterator[Tile]:
+    def disagreements(self, stretch: Stretch) -> Iterator[RecordedTile]:
         """Tiles that one of the line's model and its shadow would pass, and the other would not."""
-        return map(Tile._make, self._in_order("tiles", Tile._fields, stretch, DISAGREES))
+        return map(RecordedTile._make, self._in_order("tiles", RecordedTile._fields, stretch, DISAGREES))
 
     def events(self, stretch: Stretch) -> Iterator[Event]:
         return map(Event._make, self._in_order("events", Event._fields, stretch))
@@ -134,7 +75,7 @@ class Reader:
         row = self._db.execute("SELECT rules FROM runs WHERE id = ?", [run]).fetchone()
         return row[0] if row else "null"
 
-    def picture(self, tile: Tile) -> Path | None:
+    def picture(self, tile: RecordedTile) -> Path | None:
         """None if no picture was kept, or the quota has since taken it."""
         path = self.folder / PICTURES / tile.picture if tile.picture else None
         return path if path and path.is_file() else None
@@ -151,8 +92,9 @@ class Reader:
         """In the order of recording, which after a jump of the clock is not that of time."""
         bounds = f"SELECT min(id), max(id) FROM {table} WHERE at_ms >= ? AND at_ms < ?"
         first, last = self._db.execute(bounds, stretch).fetchone()
-        page = f"""SELECT {", ".join(columns)} FROM {table} NOT INDEXED
-            WHERE id BETWEEN ? AND ? AND at_ms >= ? AND at_ms < ? AND {only} ORDER BY id LIMIT {PAGE_ROWS}"""
+        # The plus signs keep SQLite off the index of times, by which each page would sort the whole stretch.
+        page = f"""SELECT {", ".join(columns)} FROM {table}
+            WHERE id BETWEEN ? AND ? AND +at_ms >= ? AND +at_ms < ? AND {only} ORDER BY id LIMIT {PAGE_ROWS}"""
         while rows := self._db.execute(page, [first, last, *stretch]).fetchall():
             yield from rows
             first = rows[-1][0] + 1
@@ -192,6 +134,7 @@ def read_journal(place: Path) -> Iterator[Reader]:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
             if schema.version(db) == 0:
                 raise TilegateError(f"{path} is empty: nothing has been recorded yet.")
+            schema.view_as_current(db)
             yield Reader(db, path.parent)
     except sqlite3.Error as error:
         remedy = (

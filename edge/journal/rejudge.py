@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from edge.files.pictures import read_picture
-from edge.journal.reader import Reader, Tile
-from edge.journal.shelf import TILE_SUFFIX
+from edge.journal.picture_folder import TILE_SUFFIX
+from edge.journal.reader import Reader
+from edge.journal.rows import RecordedTile
 from edge.model.model import Model
 from edge.model.shades import with_lot
 from edge.station.station import Station
@@ -30,7 +31,7 @@ class Rejudge:
         self._with_threshold = lru_cache(4)(Model.with_threshold)
         self._places = lru_cache(4)(self._find_places)
 
-    def __call__(self, tile: Tile) -> tuple[Verdict, bool]:
+    def __call__(self, tile: RecordedTile) -> tuple[Verdict, bool]:
         """The new verdict, and whether it came from the picture."""
         if tile.verdict == "uninspected":
             raise CannotJudge("never inspected")
@@ -48,7 +49,7 @@ class Rejudge:
                 return self._with_lot(model, tile, model.decide(values)), False
             raise CannotJudge(f"{why}, and this model needs other features") from None
 
-    def _from_picture(self, model: Model, tile: Tile) -> Verdict:
+    def _from_picture(self, model: Model, tile: RecordedTile) -> Verdict:
         path = self._reader.picture(tile)
         if not path:
             raise CannotJudge("picture no longer kept" if tile.picture else "no picture kept")
@@ -61,7 +62,7 @@ class Rejudge:
         station = Station(model)
         return station.judge(Located(pixels)) if path.name.endswith(TILE_SUFFIX) else station.inspect(pixels)
 
-    def _with_lot(self, model: Model, tile: Tile, verdict: Verdict) -> Verdict:
+    def _with_lot(self, model: Model, tile: RecordedTile, verdict: Verdict) -> Verdict:
         shades = model.manifest.shades
         if not shades:
             return verdict
@@ -72,7 +73,7 @@ class Rejudge:
             raise CannotJudge("no picture kept, and its colour was measured under another calibration")
         return with_lot(verdict, shades, (tile.shade_l, tile.shade_a, tile.shade_b))
 
-    def _values_for(self, model: Model, tile: Tile) -> list[float] | None:
+    def _values_for(self, model: Model, tile: RecordedTile) -> list[float] | None:
         places, values = self._places(model, tile.model), tile.values
         if not places or max(places) >= len(values) or not all(map(math.isfinite, values)):
             return None

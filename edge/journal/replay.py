@@ -6,14 +6,15 @@ from functools import cache
 
 import msgspec
 
-from edge.journal.reader import Reader, Tile
+from edge.journal.reader import Reader
 from edge.journal.rejudge import CannotJudge, Rejudge
+from edge.journal.rows import RecordedTile
 from edge.line.routing import Rules, choose_gate
 from edge.model.model import Model
 from edge.terms.verdict import verdict_word
 
 
-class Decision(msgspec.Struct, frozen=True):
+class Sorting(msgspec.Struct, frozen=True):
     verdict: str
     label: str
     score: float | None
@@ -24,12 +25,12 @@ class Decision(msgspec.Struct, frozen=True):
         return f"{self.verdict}, " + (f"gate {self.gate}" if self.gate else "straight on")
 
 
-class Change(msgspec.Struct, frozen=True):
+class ChangedTile(msgspec.Struct, frozen=True):
     id: int
     at_ms: int
     picture: str | None
-    was: Decision
-    now: Decision
+    was: Sorting
+    now: Sorting
 
 
 class Replay(msgspec.Struct):
@@ -44,11 +45,11 @@ class Replay(msgspec.Struct):
     relabelled: int = 0
     """Tiles with another class, but the same verdict and gate."""
     largest_score_change: float = 0.0
-    changes: list[Change] = []
+    changes: list[ChangedTile] = []
     """The first few of `changed`."""
 
 
-def replay(reader: Reader, tiles: Iterable[Tile], other: Model | None, most_changes: int) -> Replay:
+def replay(reader: Reader, tiles: Iterable[RecordedTile], other: Model | None, most_changes: int) -> Replay:
     rejudge = Rejudge(reader, other)
     rules_of = cache(lambda run: msgspec.json.decode(reader.rules(run), type=Rules | None))
     result = Replay()
@@ -64,10 +65,10 @@ def replay(reader: Reader, tiles: Iterable[Tile], other: Model | None, most_chan
             continue
         result.from_pictures += from_picture
         result.from_features += not from_picture
-        was = Decision(tile.verdict, tile.label, tile.score, tile.gate)
+        was = Sorting(tile.verdict, tile.label, tile.score, tile.gate)
         # Where a fault chose the gate, it would have done so under any verdict.
         gate = tile.gate if tile.cause else choose_gate(rules, verdict)
-        now = Decision(verdict_word(verdict), verdict.label, verdict.score, gate)
+        now = Sorting(verdict_word(verdict), verdict.label, verdict.score, gate)
         if tile.score is not None:
             result.largest_score_change = max(result.largest_score_change, abs(verdict.score - tile.score))
         if (was.verdict, was.gate) == (now.verdict, now.gate):
@@ -76,5 +77,7 @@ def replay(reader: Reader, tiles: Iterable[Tile], other: Model | None, most_chan
         result.changed[f"{was.words} -> {now.words}"] += 1
         if len(result.changes) < most_changes:
             picture = reader.picture(tile)
-            result.changes.append(Change(tile.id, tile.at_ms, str(picture) if picture else None, was, now))
+            result.changes.append(
+                ChangedTile(tile.id, tile.at_ms, str(picture) if picture else None, was, now)
+            )
     return result

@@ -2,21 +2,21 @@
 
 import os
 import sqlite3
-import struct
-from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from edge.config.journal import DATABASE, MB, PICTURES, JournalSettings
 from edge.journal import schema
+from edge.journal.rows import Event, RecordedTile
 from edge.terms.records import Entry, EventRecord, ModelRecord, ReviewRecord, Run, TileRecord
-from edge.terms.verdict import verdict_word
 
 PAGE_BYTES = 4096
 LOG_BYTES = 3 * MB
 """Of the quota, kept for SQLite's write-ahead log."""
+PROGRESS_STEPS = 10_000
+"""Of SQLite's virtual machine: some hundreds of rows."""
 PRUNE_ROWS = 2000
 PRUNE_ROUNDS = 25
 """For each write. After the quota is lowered, new records do not wait for all the old to go."""
@@ -24,14 +24,26 @@ REVIEWS_SHARE = 0.4
 """Of the database, the most that reviewed pictures may take. Past it the earliest reviewed go."""
 
 
+def _insert(table: str, columns: Sequence[str]) -> str:
+    names = ", ".join(schema.STORED_AS.get(column, column) for column in columns)
+    return f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})"
+
+
+_ADD_TILE, _ADD_EVENT = _insert("tiles", RecordedTile._fields), _insert("events", Event._fields)
+
+
 class Store:
-    def __init__(self, settings: JournalSettings, run: Run) -> None:
+    def __init__(
+        self, settings: JournalSettings, run: Run, on_progress: Callable[[], None] | None = None
+    ) -> None:
+        """`on_progress` is called again and again during long work, such as an upgrade."""
         self._run = run
         self._most_pages = (settings.half_quota_bytes - LOG_BYTES) // PAGE_BYTES
         settings.folder.mkdir(parents=True, exist_ok=True)
         self._pictures = settings.folder / PICTURES
         self._path = settings.folder / DATABASE
         self._db = sqlite3.connect(self._path, isolation_level=None)
+        self._db.set_progress_handler(on_progress, PROGRESS_STEPS)
         try:
             if schema.version(self._db) == 0:
                 self._db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL")
@@ -67,7 +79,7 @@ class Store:
                 entries = entries[max(0, saved - first) :]
             for row, (at_ms, record) in enumerate(entries, self._end("max") + 1):
                 if isinstance(record, TileRecord):
-                    self._add_tile(row, run, at_ms, record)
+                    db.execute(_ADD_TILE, RecordedTile.of(row, run, at_ms, record))
                 elif isinstance(record, ModelRecord):
                     self._add_model(row, run, at_ms, record)
                 elif isinstance(record, ReviewRecord):
@@ -82,34 +94,8 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def _add_tile(self, row: int, run: int, at_ms: int, tile: TileRecord) -> None:
-        label, score, reason, ms, features = "", None, "", None, b""
-        if verdict := tile.verdict:
-            label, score, reason, ms = verdict.label, verdict.score, verdict.reason, verdict.ms
-            # `array` turns a value too large for float32 into infinity, where `struct` would raise.
-            features = struct.pack(f"<{len(verdict.features)}f", *array("f", verdict.features))
-        judged = (verdict_word(verdict), label, score, reason)
-        sorted_ = (tile.cause, tile.state, tile.gate, tile.fate)
-        evidence = (tile.model, ms, tile.spare_ms, tile.picture, tile.recipe, tile.threshold)
-        other = tile.shadow
-        shadow = (
-            (tile.shadow_model, verdict_word(other), other.label, other.score)
-            if other
-            else ("", "", "", None)
-        )
-        shade = (
-            (verdict.lot, verdict.shade_difference, *verdict.colour)
-            if verdict and verdict.colour
-            else ("", None, None, None, None)
-        )
-        cells = (row, run, tile.number, at_ms, *judged, *sorted_, *evidence, *shadow, *shade, features)
-        self._db.execute(f"INSERT INTO tiles VALUES (?{', ?' * (len(cells) - 1)})", cells)
-
     def _add_event(self, row: int, run: int, at_ms: int, event: EventRecord) -> None:
-        self._db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (row, run, at_ms, event.kind, event.name, event.detail, event.who),
-        )
+        self._db.execute(_ADD_EVENT, Event(row, run, at_ms, event.kind, event.name, event.detail, event.who))
 
     def _add_model(self, row: int, run: int, at_ms: int, model: ModelRecord) -> None:
         detail = f"{model.path}, as a shadow" if model.shadow else model.path

@@ -5,10 +5,13 @@ from datetime import datetime
 
 import msgspec
 
-from edge.journal.reader import Outcome, Reader, Stretch
+from edge.journal.reader import Reader, Stretch
+from edge.journal.rows import Outcome
+from edge.journal.yields import Yield, count_by, narrowed
+from edge.terms.verdict import REJECT_KINDS
 
 
-class Shadow(msgspec.Struct):
+class ShadowTally(msgspec.Struct):
     """A shadow model beside the line's own, on the tiles that both judged."""
 
     tiles: int = 0
@@ -18,7 +21,7 @@ class Shadow(msgspec.Struct):
     """Tiles that the line's model rejected."""
 
 
-class Summary(msgspec.Struct):
+class JournalSummary(msgspec.Struct):
     tiles: int
     first: datetime | None
     last: datetime | None
@@ -34,36 +37,33 @@ class Summary(msgspec.Struct):
     lots: dict[str, int]
     models: dict[str, int]
     recipes: dict[str, int]
-    shadows: dict[str, Shadow]
+    shadows: dict[str, ShadowTally]
     """By the shadow model's id."""
     alarms: dict[str, int]
     actions: dict[str, int]
     notes: dict[str, int]
     """The journal's own: records lost, a damaged file, a jump of the clock."""
     set_aside: list[str]
+    rejected_for: dict[str, int]
+    """Every tile that is not good, by the kind of reject."""
 
 
-def summarise(reader: Reader, stretch: Stretch) -> Summary:
+def summarise(reader: Reader, stretch: Stretch) -> JournalSummary:
     counts = reader.counts(stretch)
 
-    def by(field: str, **only: str) -> dict[str, int]:
-        totals: Counter[str] = Counter()
-        for outcome, tiles in counts.items():
-            if getattr(outcome, field) and all(getattr(outcome, key) == only[key] for key in only):
-                totals[getattr(outcome, field)] += tiles
-        return dict(totals.most_common())
+    def by(column: str, **only: str) -> dict[str, int]:
+        return dict(count_by(narrowed(counts, **only), column).most_common())
 
     def events(kind: str) -> dict[str, int]:
         return dict(reader.event_counts(stretch, kind).most_common())
 
     verdicts = dict.fromkeys(("good", "reject", "unknown", "uninspected"), 0) | by("verdict")
-    inspected = counts.total() - verdicts["uninspected"]
     span = [datetime.fromtimestamp(ms / 1000).astimezone() for ms in reader.span_ms(stretch) or ()]
-    return Summary(
+    return JournalSummary(
         tiles=counts.total(),
         first=min(span, default=None),
         last=max(span, default=None),
-        good_share=verdicts["good"] / inspected if inspected else None,
+        good_share=Yield.of(counts).good_share,
         in_trial=by("state").get("trial", 0),
         verdicts=verdicts,
         reject_labels=by("label", verdict="reject"),
@@ -78,14 +78,15 @@ def summarise(reader: Reader, stretch: Stretch) -> Summary:
         actions=events("action"),
         notes=events("journal"),
         set_aside=[str(folder) for folder in reader.set_aside()],
+        rejected_for=dict.fromkeys(REJECT_KINDS, 0) | by("rejected_for"),
     )
 
 
-def _shadows(counts: Counter[Outcome]) -> dict[str, Shadow]:
-    shadows: dict[str, Shadow] = {}
+def _shadows(counts: Counter[Outcome]) -> dict[str, ShadowTally]:
+    shadows: dict[str, ShadowTally] = {}
     for outcome, tiles in counts.items():
         if outcome.shadow_verdict and outcome.verdict != "uninspected":
-            shadow = shadows.setdefault(outcome.shadow_model, Shadow())
+            shadow = shadows.setdefault(outcome.shadow_model, ShadowTally())
             shadow.tiles += tiles
             shadow.would_reject += tiles * (outcome.verdict == "good" != outcome.shadow_verdict)
             shadow.would_pass += tiles * (outcome.shadow_verdict == "good" != outcome.verdict)

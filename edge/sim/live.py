@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from edge.config import Config
 from edge.daemon.control import Acknowledge, ControlSocket, Reply, Request
 from edge.daemon.judge import Judge
+from edge.daemon.recorder import Recorder
 from edge.daemon.requests import Requests
 from edge.daemon.sidecar import Sidecar
 from edge.files.pictures import read_picture
 from edge.journal.keeper import PictureKeeper
-from edge.journal.recorder import Recorder
 from edge.line.routing import Rules
 from edge.sim.belt import BeltTile
 from edge.sim.line import VirtualLine

@@ -13,7 +13,7 @@ from edge.console.web import Id, change, page
 from edge.daemon.control import LabelTile
 from edge.files.tables import spelling_key
 from edge.journal import browse
-from edge.journal.reader import Tile
+from edge.journal.rows import RecordedTile
 from edge.terms.errors import TilegateError
 
 LATEST_PICTURES = 3000
@@ -46,7 +46,7 @@ def show(desk: Desk, query: Queue) -> dict[str, Any]:
         )
 
 
-def certainty(tile: Tile, threshold: float) -> float:
+def certainty(tile: RecordedTile, threshold: float) -> float:
     """How far the score is from the threshold; 0 where the unknown check or the shadow model said otherwise."""
     margin = logit(tile.score or 0) - logit(threshold if tile.threshold is None else tile.threshold)
     overruled = tile.verdict == "unknown" and margin < 0

@@ -10,7 +10,7 @@ from msgspec import Meta
 from edge.console.desk import Desk
 from edge.console.web import change, page
 from edge.journal import browse
-from edge.journal.reader import Tile
+from edge.journal.rows import RecordedTile
 from edge.terms.changes import SetThreshold
 from edge.terms.errors import TilegateError
 
@@ -79,7 +79,7 @@ def apply(desk: Desk, form: Threshold, who: str) -> None:
     desk.change(SetThreshold(threshold=form.threshold, who=who))
 
 
-def _rejected(desk: Desk, tiles: list[Tile], threshold: float) -> set[int]:
+def _rejected(desk: Desk, tiles: list[RecordedTile], threshold: float) -> set[int]:
     return {
         tile.id
         for tile in tiles

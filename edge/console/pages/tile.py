@@ -18,7 +18,8 @@ from edge.console.evidence import shrunk
 from edge.console.web import Id, UnixMs, page, parameters
 from edge.files.pictures import read_picture
 from edge.journal import browse
-from edge.journal.reader import Reader, Tile
+from edge.journal.reader import Reader
+from edge.journal.rows import RecordedTile
 from edge.terms.errors import TilegateError
 
 THUMBNAIL_PX = 240
@@ -40,7 +41,7 @@ def show(desk: Desk, query: Which) -> dict[str, Any]:
         return describe(desk, reader, find(reader, query.tile))
 
 
-def find(reader: Reader, tile: int) -> Tile:
+def find(reader: Reader, tile: int) -> RecordedTile:
     if found := browse.find_tile(reader, tile):
         return found
     raise TilegateError(
@@ -48,7 +49,7 @@ def find(reader: Reader, tile: int) -> Tile:
     )
 
 
-def describe(desk: Desk, reader: Reader, tile: Tile) -> dict[str, Any]:
+def describe(desk: Desk, reader: Reader, tile: RecordedTile) -> dict[str, Any]:
     manifest = desk.evidence.manifest(tile.model)
     classes = manifest.classes if manifest else ()
     passing = manifest.pass_classes if manifest else ()

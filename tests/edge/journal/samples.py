@@ -1,8 +1,10 @@
 """Records and small steps that the journal's tests share."""
 
+import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 from edge.config.journal import DATABASE, JournalSettings
 from edge.journal.reader import Stretch, read_journal
@@ -12,8 +14,13 @@ from edge.terms.records import EventRecord, Run, TileRecord
 from edge.terms.verdict import Verdict
 
 GOOD = Verdict("good", 0.125, False, ms=1.5, features=(0.5, -2.0))
-CRACK = Verdict("crack", 0.875, True, ms=1.5, features=(8.0, 3.0))
+CRACK = Verdict("crack", 0.875, True, ms=1.5, features=(8.0, 3.0), rejected_for="score")
 NOON_MS = 1_800_014_400_000  # 2027-01-15 12:00 UTC
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def old_journal(folder):
+    return shutil.copytree(FORMAT_1 / "journal", folder)
 
 
 def settings_in(folder, **changes):

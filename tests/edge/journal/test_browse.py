@@ -14,7 +14,12 @@ def test_pages_and_trends_hold_each_matching_tile_once(tmp_path):
     stretch = Stretch(NOON_MS + 2 * PERIOD_MS, NOON_MS + 27 * PERIOD_MS)
     inside = [row for row in tiles_in(tmp_path) if stretch.since_ms <= row.at_ms < stretch.until_ms]
     with read_journal(tmp_path) as reader:
-        for only in (browse.Filter(), browse.Filter("reject"), browse.Filter(label="crack", recipe="b")):
+        for only in (
+            browse.Filter(),
+            browse.Filter("reject"),
+            browse.Filter(rejected_for="not-inspected"),
+            browse.Filter(label="crack", recipe="b"),
+        ):
             wanted = [
                 row
                 for row in inside

@@ -8,9 +8,9 @@ import pytest
 from edge.config.journal import MB, PICTURES
 from edge.files.pictures import read_picture
 from edge.journal import keeper as keeper_module
-from edge.journal import shelf as shelf_module
+from edge.journal import picture_folder as folder_module
 from edge.journal.keeper import PictureKeeper
-from edge.journal.shelf import Shelf
+from edge.journal.picture_folder import PictureFolder
 from tests.edge.journal.samples import CRACK, GOOD, settings_in, wait_for
 
 
@@ -67,7 +67,7 @@ def test_the_hourly_allowance_stops_passes_first_and_then_rejects(tmp_path):
 
 def test_a_hung_disk_blocks_no_call_and_bounds_memory(tmp_path, monkeypatch):
     disk = threading.Event()
-    monkeypatch.setattr(shelf_module, "write_atomically", lambda *_: disk.wait())
+    monkeypatch.setattr(folder_module, "write_atomically", lambda *_: disk.wait())
     with PictureKeeper(settings_in(tmp_path)) as keeper:
         names = [keeper.keep(np.zeros((1000, 1000), np.uint8), CRACK) for _ in range(100)]
         disk.set()
@@ -106,23 +106,23 @@ def test_pictures_leave_the_last_of_the_disk_to_the_records(tmp_path, monkeypatc
 
 
 def test_the_quota_takes_the_oldest_pictures_across_restarts_and_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf_module, "PER_FOLDER", 3)
+    monkeypatch.setattr(folder_module, "PER_FOLDER", 3)
     (tmp_path / PICTURES / "favourites").mkdir(parents=True)
     (tmp_path / PICTURES / "favourites" / "notes.txt").touch()
     names = []
     for _ in range(3):
-        shelf = Shelf(settings_in(tmp_path, quota_mb=20))
+        pictures = PictureFolder(settings_in(tmp_path, quota_mb=20))
         for _ in range(8):
-            names.append(shelf.name(located=True))
-            shelf.put(names[-1], bytes(1_200_000))
+            names.append(pictures.name(located=True))
+            pictures.put(names[-1], bytes(1_200_000))
     assert kept_in(tmp_path) == names[-8:]
     assert (tmp_path / PICTURES / "favourites" / "notes.txt").exists()
     shutil.rmtree(tmp_path / PICTURES)
-    names = [shelf.name(located=True) for _ in range(3)]
+    names = [pictures.name(located=True) for _ in range(3)]
     for name in names:
-        shelf.put(name, bytes(1_200_000))
+        pictures.put(name, bytes(1_200_000))
     assert kept_in(tmp_path) == names
 
 
 def test_a_name_that_was_given_but_never_written_is_not_given_again(tmp_path):
-    assert Shelf(settings_in(tmp_path)).name(True) != Shelf(settings_in(tmp_path)).name(True)
+    assert PictureFolder(settings_in(tmp_path)).name(True) != PictureFolder(settings_in(tmp_path)).name(True)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from edge import Inspector, Verdict
 from edge.cli import main
 from edge.config.journal import PICTURES
+from edge.daemon import recorder as recorder_module
+from edge.daemon.recorder import Recorder
 from edge.features.catalogue import FEATURES, REFERENCES
 from edge.features.statistics import GRID
 from edge.files.pictures import find_pictures, read_picture
 from edge.journal import keeper as keeper_module
-from edge.journal import recorder as recorder_module
 from edge.journal.keeper import PictureKeeper
-from edge.journal.recorder import Recorder
 from edge.line.routing import Lane, Rules, choose_gate
 from edge.model.bundle import read_bundle
 from edge.model.manifest import Range

@@ -35,12 +35,12 @@ def size_of(folder):
 def test_a_tile_comes_back_as_it_was_recorded(tmp_path):
     store(tmp_path, [(NOON_MS, tile(7, CRACK, picture="p.png", spare_ms=40.0, state="trial", fate="passed"))])
     (row,) = tiles_in(tmp_path)
-    assert row[2:-1] == (
+    assert row[2:-2] == (
         *(7, NOON_MS, "reject", "crack", 0.875, "", "", "trial", "bin", "passed", "m1", 1.5, 40.0, "p.png"),
         *("", None, "", "", "", None),
         *("", None, None, None, None),
     )
-    assert row.values == CRACK.features
+    assert (row.values, row.rejected_for) == (CRACK.features, "score")
 
 
 def test_uninspected_and_unknown_tiles_are_recorded_with_the_reason(tmp_path):

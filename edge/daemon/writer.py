@@ -13,7 +13,8 @@ from pathlib import Path
 import msgspec
 
 from edge.config.journal import DATABASE
-from edge.journal import schema, wire
+from edge.daemon import wire
+from edge.journal import schema
 from edge.journal.store import Store
 from edge.terms.errors import TilegateError
 from edge.terms.records import Entry, EventRecord, ModelRecord

@@ -12,7 +12,7 @@ from typing import Any, Self
 import msgspec
 
 from edge.config.journal import MB, JournalSettings
-from edge.journal import wire
+from edge.daemon import wire
 from edge.terms.records import EventRecord, ModelRecord, Record, Run, TileRecord
 
 BACKLOG_BYTES = 8 * MB
@@ -65,7 +65,7 @@ class Recorder:
         elif time.monotonic() - self._started_s > RESTART_S:
             self._start()
         if self._backlog_bytes < BACKLOG_BYTES // 2:
-            self._confess()
+            self._note_losses()
         self._send()
         if time.monotonic() - self._heard_s > self._settings.commit_s + SILENCE_S:
             return f"The disk that holds {self._settings.folder} does not answer. Check the card."
@@ -74,7 +74,7 @@ class Recorder:
     def close(self) -> None:
         """Waits up to CLOSE_S for the last commit. A slower writer finishes by itself."""
         deadline_s = time.monotonic() + CLOSE_S
-        self._confess()
+        self._note_losses()
         self.poll()
         while (self._unsent or self._outbox) and time.monotonic() < deadline_s:
             time.sleep(0.001)
@@ -111,7 +111,7 @@ class Recorder:
     def _note(self, name: str, detail: str) -> None:
         self._queue(EventRecord(at_ns=time.monotonic_ns(), kind="journal", name=name, detail=detail))
 
-    def _confess(self) -> None:
+    def _note_losses(self) -> None:
         if lost := self._lost:
             self._lost = 0
             self._note("records lost", f"{lost} records could not be stored. Sorting went on.")
@@ -128,7 +128,7 @@ class Recorder:
         self._started_s = self._heard_s = time.monotonic()
         try:
             self._writer = subprocess.Popen(
-                [sys.executable, "-P", "-m", "edge.journal.writer"],
+                [sys.executable, "-P", "-m", "edge.daemon.writer"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,  # Ctrl-C is for the controller, which then closes the pipe.

@@ -11,9 +11,9 @@ import time
 import pytest
 
 from edge.config.journal import DATABASE
-from edge.journal import recorder as recorder_module
+from edge.daemon import recorder as recorder_module
+from edge.daemon.recorder import Recorder
 from edge.journal.reader import read_journal
-from edge.journal.recorder import Recorder
 from edge.terms.records import ModelRecord
 from tests.edge.journal.samples import (
     NOON_MS,
@@ -102,7 +102,7 @@ opened.write(Fatal())
 def test_what_a_killed_controller_recorded_is_saved_and_it_never_loaded_numpy(tmp_path):
     script = f"""
 import os, pathlib, sys
-from edge.journal.recorder import Recorder
+from edge.daemon.recorder import Recorder
 from tests.edge.journal.samples import *
 journal = Recorder(settings_in(pathlib.Path({str(tmp_path)!r}), commit_s=60))
 for number in range(50):

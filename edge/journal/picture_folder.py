@@ -15,7 +15,7 @@ TILE_SUFFIX = "-tile.png"
 """Marks a located, straightened tile. Any other picture is a whole frame."""
 
 
-class Shelf:
+class PictureFolder:
     """Names sort by age, whatever the wall clock does. One thread may call `name`, and one `put`."""
 
     def __init__(self, settings: JournalSettings) -> None:
