@@ -32,7 +32,3 @@ def clock(at_ms: int, form: str = "%H:%M:%S") -> str:
 
 def cause(code: str) -> str:
     return _CAUSES.get(code, f"The line could not trust it: {code}.")
-
-
-def remedy(text: str) -> str:
-    return text.replace("run `tilegate acknowledge`", "press Acknowledge").replace("`", "")

@@ -6,7 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
-from edge.plant.watch import Result, View, Watch
+from edge.plant.watch import Result, View, Watch, every_kind
 from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.status import State
 
@@ -47,6 +47,10 @@ class Metrics:
         yield CounterMetricFamily(
             "tilegate_uninspected", "Tiles with no verdict in time.", counts.uninspected
         )
+        rejected = CounterMetricFamily("tilegate_rejected", "Tiles by kind of reject.", labels=["kind"])
+        for kind, tiles in every_kind(counts).items():
+            rejected.add_metric([kind], tiles)
+        yield rejected
         yield _flags(
             "state", "1 for the line's state.", {name: name == status.state for name in get_args(State)}
         )

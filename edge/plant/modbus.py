@@ -10,18 +10,20 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config import Config
-from edge.daemon.control import Acknowledge, Request, ask
-from edge.plant.registers import ACKNOWLEDGE, SELECT_RECIPE, registers
+from edge.daemon.control import Acknowledge, ask, ask_to_change
+from edge.plant.registers import ACKNOWLEDGE, SELECT_RECIPE, SIZE, registers
 from edge.plant.watch import Watch
-from edge.terms.changes import SelectRecipe
+from edge.terms.changes import ChangeOutcome, SelectRecipe
 from edge.terms.errors import TilegateError
+from edge.terms.status import Status
 
 WHO = "Modbus"
 READS, WRITES = (3, 4), (6, 16, 23)
 SILENCE_S = 300.0
 """A PLC that lost its power never hangs up, and would hold a connection for good."""
 AGAIN_S = 5.0
-"""Many PLCs write every cycle. The same recipe is asked for no more often than this."""
+"""Many PLCs write every cycle. A recipe that failed is asked for no more often than this."""
+SETTLED = ChangeOutcome(0, done=True)
 
 _log = logging.getLogger(__name__)
 
@@ -31,13 +33,14 @@ class ModbusServer:
         assert config.modbus
         self._config, self._settings, self._watch = config, config.modbus, watch
         self._gates = [gate.name for gate in config.gates]
-        self._asked = ("", -math.inf)
-        # A 1 that was held through a restart must not acknowledge a fault that nobody has seen.
-        self._armed = False
+        self._writing = asyncio.Lock()
+        self._selected, self._selected_s, self._selection = "", -math.inf, SETTLED
+        self._held: int | None = None
+        """What was last written to ACKNOWLEDGE. None until the first write, which may be older than a restart."""
 
     async def serve(self) -> None:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It logs each client's mistakes.
-        block = SimData(0, count=ACKNOWLEDGE + 1, datatype=DataType.REGISTERS)
+        block = SimData(0, count=SIZE, datatype=DataType.REGISTERS)
         address = self._settings.host, self._settings.port
         server = ModbusTcpServer(
             SimDevice(0, block, action=self._access), address=address, max_silence=SILENCE_S
@@ -56,33 +59,58 @@ class ModbusServer:
     ) -> ExcCodes | None:
         if function not in READS and not (function in WRITES and self._settings.allow_writes):
             return ExcCodes.ILLEGAL_FUNCTION
+        view = self._watch.view
+        if view.status:
+            self._follow_selection(view.status)
         if not written:
-            current[:SELECT_RECIPE] = registers(self._watch.view, self._settings.recipes, self._gates)
+            words = registers(view, self._selection, self._settings.recipes, self._gates)
+            current[:SELECT_RECIPE] = words[:SELECT_RECIPE]
+            current[ACKNOWLEDGE + 1 : SIZE] = words[ACKNOWLEDGE + 1 :]
             return None
-        if address < SELECT_RECIPE:
-            return ExcCodes.ILLEGAL_ADDRESS
         values = dict(enumerate(written, address))
-        if values.get(SELECT_RECIPE, 0) > len(self._settings.recipes) or values.get(ACKNOWLEDGE, 0) > 1:
+        if not values.keys() <= {SELECT_RECIPE, ACKNOWLEDGE}:
+            return ExcCodes.ILLEGAL_ADDRESS
+        if values.get(SELECT_RECIPE, 0) > len(self._settings.recipes):
             return ExcCodes.ILLEGAL_VALUE
+        if not view.status:
+            return ExcCodes.DEVICE_FAILURE
         try:
-            for request in self._requests(values):
-                await asyncio.to_thread(ask, self._config.runtime_folder, request)
+            async with self._writing:
+                if recipe := values.get(SELECT_RECIPE):
+                    await self._select(self._settings.recipes[recipe - 1], view.status)
+                if ACKNOWLEDGE in values:
+                    return await self._acknowledge(values[ACKNOWLEDGE], view.status)
         except TilegateError as error:
             _log.warning("A Modbus write failed. %s", error)
             return ExcCodes.DEVICE_FAILURE
         return None
 
-    def _requests(self, values: dict[int, int]) -> list[Request]:
-        requests: list[Request] = []
-        if ACKNOWLEDGE in values:
-            if values[ACKNOWLEDGE] and self._armed:
-                requests.append(Acknowledge(who=WHO))
-            self._armed = not values[ACKNOWLEDGE]
-        if number := values.get(SELECT_RECIPE):
-            name, status = self._settings.recipes[number - 1], self._watch.view.status
-            repeated = name == self._asked[0] and time.monotonic() < self._asked[1] + AGAIN_S
-            settled = status and status.recipe == name and not status.switching
-            if not repeated and not (settled and self._asked[0] in ("", name)):
-                self._asked = name, time.monotonic()
-                requests.append(SelectRecipe(name=name, who=WHO))
-        return requests
+    async def _acknowledge(self, number: int, status: Status) -> ExcCodes | None:
+        """Only a change of the value counts, since in time a held number comes round to another alarm."""
+        held, self._held = self._held, number
+        if number in (0, held):
+            return None
+        if held is None or number not in (alarm.number for alarm in status.alarms):
+            return ExcCodes.ILLEGAL_VALUE
+        await asyncio.to_thread(ask, self._config.runtime_folder, Acknowledge(alarms=(number,), who=WHO))
+        return None
+
+    async def _select(self, name: str, status: Status) -> None:
+        last = self._selection
+        if last.done and name == status.recipe:
+            self._selection = SETTLED
+            return
+        just_failed = last.problem and time.monotonic() < self._selected_s + AGAIN_S
+        if name == self._selected and (not last.done or just_failed):
+            return
+        request = SelectRecipe(name=name, who=WHO)
+        self._selection = await asyncio.to_thread(ask_to_change, self._config.runtime_folder, request, 0)
+        self._selected, self._selected_s = name, time.monotonic()
+
+    def _follow_selection(self, status: Status) -> None:
+        """By its id, so that nobody else's change is taken for the PLC's."""
+        asked, outcomes = self._selection, {outcome.id: outcome for outcome in status.changes}
+        if asked.done or asked.id > max(outcomes, default=0):  # The status may be older than the request.
+            return
+        problem = "" if status.recipe == self._selected else "Later changes have replaced it."
+        self._selection = outcomes.get(asked.id, ChangeOutcome(asked.id, True, problem))

@@ -13,7 +13,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge.config.plant import MqttSettings
-from edge.plant.watch import Result, View
+from edge.plant.watch import Result, View, every_kind
 from edge.terms.errors import TilegateError
 
 FORMAT = 1
@@ -22,6 +22,7 @@ KEEPALIVE_S = 15
 LONGEST_PAUSE_S = 10
 HELD_MESSAGES = 20_000
 """Through an outage. Past this, the newest are dropped."""
+ALARM_FIELDS = ("code", "number", "fault", "cause", "remedy")
 OFFLINE = {"format": FORMAT, "state": "offline"}
 
 _log = logging.getLogger(__name__)
@@ -49,13 +50,11 @@ class Publisher:
         status, figures = OFFLINE, {}
         if line := view.status:
             self._run = line.run
-            alarms = [
-                {"code": alarm.code, "fault": alarm.fault, "cause": alarm.cause, "remedy": alarm.remedy}
-                for alarm in line.alarms
-            ]
+            alarms = [{name: getattr(alarm, name) for name in ALARM_FIELDS} for alarm in line.alarms]
             same = ("run", "state", "trial", "recipe", "model", "threshold")
             status = {"format": FORMAT, **{name: getattr(line, name) for name in same}, "alarms": alarms}
-            figures = {"counts": line.counts, "speed_mm_s": line.speed_mm_s, "spare_ms": line.spare_ms}
+            counts = msgspec.structs.replace(line.counts, rejected_for=every_kind(line.counts))
+            figures = {"counts": counts, "speed_mm_s": line.speed_mm_s, "spare_ms": line.spare_ms}
         for result in results:
             self._publish("verdict", _verdict(result, self._run))
         if self._client.is_connected() and (
@@ -116,6 +115,7 @@ def _verdict(result: Result, run: str) -> dict[str, Any]:
         "sequence": result.sequence,
         "time": datetime.fromtimestamp(result.at_ms / 1000, UTC),
         "verdict": result.verdict,
+        "rejected_for": result.rejected_for,
         "label": result.label,
         "score": tile.verdict.score if tile.verdict else None,
         "lot": tile.verdict.lot if tile.verdict else "",

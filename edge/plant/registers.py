@@ -2,33 +2,28 @@
 
 from collections.abc import Sequence
 
-from edge.plant.watch import Result, View
+from edge.plant.watch import Result, View, every_kind
+from edge.terms.alarms import FAULTS, WARNINGS
+from edge.terms.changes import ChangeOutcome
 from edge.terms.status import Status
+from edge.terms.verdict import REJECT_KINDS
 
 MAP_VERSION = 1
-FIRST_RESULT, RESULTS, RESULT_SIZE = 20, 10, 8
+RESULTS = 10
 SELECT_RECIPE, ACKNOWLEDGE = 100, 101
+FIRST_KIND = 110
+SIZE = FIRST_KIND + 2 * len(REJECT_KINDS)
 STATES = ("starting", "running", "degraded", "fault", "trial")
 VERDICTS = ("good", "reject", "unknown", "uninspected")
 FATES = ("passed", "diverted", "unconfirmed", "missed", "lifted off", "left on belt")
-FAULT_BITS = (
-    *("uninspected", "blind", "eye-stuck", "eye-dead", "tile-length"),
-    *("encoder", "unconfirmed", "gate-stuck", "gate-overrun", "gate-late"),
-)
-WARNING_BITS = (
-    "vision",
-    "rejects-in-a-row",
-    "journal",
-    "crash",
-    "drift-light",
-    "drift-lens",
-    "drift-product",
-)
+FAULT_BITS, WARNING_BITS = tuple(FAULTS), tuple(WARNINGS)
 OTHER_BIT = 15
 
 
-def registers(view: View, recipes: Sequence[str], gates: Sequence[str]) -> list[int]:
-    """Every register below SELECT_RECIPE. While the daemon is silent, all but the first two are 0."""
+def registers(
+    view: View, selection: ChangeOutcome, recipes: Sequence[str], gates: Sequence[str]
+) -> list[int]:
+    """`selection` is the PLC's last of a recipe. While the daemon is silent, all but the first two words are 0."""
     words = [MAP_VERSION, view.beats & 0xFFFF]
     if status := view.status:
         counts = status.counts
@@ -38,18 +33,32 @@ def registers(view: View, recipes: Sequence[str], gates: Sequence[str]) -> list[
             _alarm_bits(status, True, FAULT_BITS),
             _alarm_bits(status, False, WARNING_BITS),
             _place(status.recipe, recipes),
-            1 if status.switching else 2 if status.switch_problem else 0,
+            _progress(not status.switching and selection.done, status.switch_problem),
             _word(status.threshold * 10_000),
             _word(status.spare_ms or 0),
             *_long(counts.tiles),
             *_long(counts.passed),
             *_long(counts.diverted),
             *_long(counts.uninspected),
+            _waiting_alarm(status),
+            _progress(selection.done, selection.problem),
         ]
-        words += [0] * (FIRST_RESULT - len(words))
         for result in view.results[:RESULTS]:
             words += _result(result, status, gates)
-    return words + [0] * (SELECT_RECIPE - len(words))
+        words += [0] * (FIRST_KIND - len(words))
+        for tiles in every_kind(counts).values():
+            words += _long(tiles)
+    return words + [0] * (SIZE - len(words))
+
+
+def _waiting_alarm(status: Status) -> int:
+    """The fault's number, or else that of the earliest warning that a person can end."""
+    faults_first = sorted(status.alarms, key=lambda alarm: not alarm.fault)
+    return next((alarm.number for alarm in faults_first if alarm.number), 0)
+
+
+def _progress(done: bool, problem: str) -> int:
+    return 1 if not done else 2 if problem else 0
 
 
 def _result(result: Result, status: Status, gates: Sequence[str]) -> list[int]:
@@ -61,7 +70,7 @@ def _result(result: Result, status: Status, gates: Sequence[str]) -> list[int]:
         _place(result.label, status.classes) if tile.model == status.model else 0,
         _place(tile.gate, gates),
         _word(tile.verdict.score * 10_000) if tile.verdict else 0,
-        0,
+        _place(result.rejected_for, REJECT_KINDS),
     ]
 
 

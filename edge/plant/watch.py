@@ -8,8 +8,8 @@ from typing import NamedTuple
 from edge.daemon.control import TILES_A_REPLY, GetTiles, ask_for_reply
 from edge.terms.errors import TilegateError
 from edge.terms.records import TileRecord
-from edge.terms.status import Status
-from edge.terms.verdict import verdict_word
+from edge.terms.status import Counts, Status
+from edge.terms.verdict import REJECT_KINDS, rejected_for, verdict_word
 
 POLL_S = 0.05
 STALE_S = 1.0
@@ -28,6 +28,10 @@ class Result(NamedTuple):
     @property
     def verdict(self) -> str:
         return verdict_word(self.tile.verdict)
+
+    @property
+    def rejected_for(self) -> str:
+        return rejected_for(self.tile.verdict)
 
     @property
     def label(self) -> str:
@@ -83,6 +87,11 @@ class Watch:
         for listener in self.listeners:
             listener(self.view, new)
         return behind
+
+
+def every_kind(counts: Counts) -> dict[str, int]:
+    """With the zeros, so that a first reject shows as a rise."""
+    return {kind: counts.rejected_for.get(kind, 0) for kind in REJECT_KINDS}
 
 
 def wall_ms(at_ns: int) -> int:

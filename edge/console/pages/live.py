@@ -4,16 +4,26 @@ import contextlib
 import time
 from collections import Counter
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from edge.console.desk import Desk
 from edge.console.web import Nothing, change, page
 from edge.daemon.control import Acknowledge
 from edge.journal import browse
+from edge.terms.alarms import LAST_NUMBER
 from edge.terms.errors import TilegateError
 
 LAST_TILES = 12
 LAST_REJECTS = 5
+
+
+class SeenAlarm(msgspec.Struct):
+    alarm: Annotated[int, Meta(ge=1, le=LAST_NUMBER)]
+    run: str = ""
+    """Numbers can begin again with the daemon."""
 
 
 def show(desk: Desk, _: Nothing) -> dict[str, Any]:
@@ -57,9 +67,17 @@ def _from_journal(desk: Desk, _second: int) -> dict[str, Any]:
     }
 
 
+def acknowledge(desk: Desk, form: SeenAlarm, who: str) -> None:
+    if form.run and form.run != desk.status.run:
+        raise TilegateError(
+            "The line has restarted meanwhile, so nothing was acknowledged. Read its alarms again."
+        )
+    desk.ask(Acknowledge(alarms=(form.alarm,), who=who))
+
+
 ROUTES = [
     page("/", "live.html", show, Nothing),
     page("/part/live", "live_part.html", show, Nothing),
     page("/part/banner", "banner.html", lambda *_: {}, Nothing),
-    change("/acknowledge", lambda desk, _, who: desk.ask(Acknowledge(who=who)), Nothing),
+    change("/acknowledge", acknowledge, SeenAlarm),
 ]

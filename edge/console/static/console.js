@@ -87,12 +87,28 @@ for (const slider of all("[data-preview]")) {
   }
 }
 
+const fieldsOf = (form, button) => JSON.stringify(Object.fromEntries(new FormData(form, button)));
+
+// A poll can put another alarm or recipe under a finger that is already down. That press was not meant for it.
+function meaning(event) {
+  const button = event.target.closest("[data-poll] form button");
+  return button && button.form.dataset.post + fieldsOf(button.form, button);
+}
+let meant;
+document.addEventListener("pointerdown", (event) => (meant = meaning(event)));
+document.addEventListener("click", (event) => {
+  const byPointer = event.detail > 0;
+  if (!byPointer || !meaning(event) || meaning(event) === meant) return;
+  event.preventDefault();
+  complain(new RangeError("The page changed as you pressed, so nothing was done. Read it, then press again."));
+});
+
 let sending = false;
 document.addEventListener("submit", async (event) => {
   const { post, then, ask } = event.target.dataset;
   if (!post) return;
   event.preventDefault();
-  const body = JSON.stringify(Object.fromEntries(new FormData(event.target, event.submitter)));
+  const body = fieldsOf(event.target, event.submitter);
   if (sending || (ask && !confirm(ask))) return;
   sending = true;
   try {

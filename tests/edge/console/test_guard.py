@@ -75,7 +75,7 @@ def test_on_loopback_another_site_can_neither_read_nor_change(serve):
         {"content_type": "text/plain"},
     ):
         assert {fetch(port, change, {}, **headers).status for change in changes} == {403}
-    assert "No daemon" in fetch(port, "/acknowledge", {}, origin=f"http://127.0.0.1:{port}").text
+    assert "No daemon" in fetch(port, "/acknowledge", {"alarm": 1}, origin=f"http://127.0.0.1:{port}").text
     assert "<strong>Offline</strong>" in fetch(port, "/").text
     assert "frame-ancestors 'none'" in fetch(port, "/").headers["Content-Security-Policy"]
 

@@ -14,8 +14,7 @@ import subprocess
 import pytest
 
 from edge import Inspector
-from edge.plant import registers
-from edge.terms.alarms import FAULTS, WARNINGS
+from edge.terms.verdict import REJECT_KINDS
 from tests.edge.console.lines import (
     FORMULA,
     SCRIPT,
@@ -27,6 +26,7 @@ from tests.edge.console.lines import (
 )
 from tests.edge.daemon.running import EYE, Running, sorted_pictures, wait_for, write_line
 from tests.edge.journal.samples import events_in, tiles_in
+from tests.edge.plant.clients import mbpoll, read, run
 
 PLANT = """
 [console]
@@ -53,10 +53,6 @@ password_file {folder}/users
 persistence true
 persistence_location {folder}/
 """
-
-
-def run(*words, **options):
-    return subprocess.run([*map(str, words)], capture_output=True, text=True, timeout=60, **options)
 
 
 class Broker:
@@ -140,19 +136,8 @@ def line(tmp_path_factory, model_path, tiles_folder, broker):
         yield daemon
 
 
-def mbpoll(line, address, *options, write=()):
-    port = line.config.modbus.port
-    return run("mbpoll", "-1", "-0", "-o", 10, "-p", port, "-r", address, *options, "127.0.0.1", *write)
-
-
-def read(line, address=0, count=100, kind="4"):
-    done = mbpoll(line, address, "-c", count, "-t", kind, "-B")
-    assert done.returncode == 0, done.stderr
-    return [int(value) for value in re.findall(r"^\[\d+\]:\s+(\d+)", done.stdout, re.M)]
-
-
 def test_a_plc_reads_state_counts_and_each_result_as_the_journal_has_them(line):
-    words = read(line)
+    words = read(line, 0, 122)
     assert words[:1] + words[2:9] == [1, 2, 1, 0, 0, 1, 0, round(line.status().threshold * 10_000)]
     assert words[11] == words[13] + words[15] == words[21] >= 4
     assert read(line, 10, 1, "3:int")[0] >= words[11]
@@ -162,8 +147,9 @@ def test_a_plc_reads_state_counts_and_each_result_as_the_journal_has_them(line):
     for result in (words[20:28], words[28:36], words[36:44]):
         tile = tiles[result[1] - 1]
         codes = [1, 1, 2, 0] if tile.verdict == "good" else [2, 2, 1, 1]
-        assert result[2:7] == [*codes, round(tile.score * 10_000)]
+        assert result[2:] == [*codes, round(tile.score * 10_000), tile.verdict == "reject"]
     assert sorted(words[22:44:8]) == [1, 1, 2]
+    assert words[110:] == [0, words[15], *[0] * 10]
 
 
 def test_metrics_are_clean_and_count_the_tiles(line):
@@ -172,6 +158,9 @@ def test_metrics_are_clean_and_count_the_tiles(line):
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     assert 4 <= float(re.search(r"^tilegate_tiles_total (.*)", text, re.M)[1]) <= line.status().counts.tiles
     assert f'tilegate_verdicts_total{{class="{SCRIPT}",verdict="reject"}}' in text
+    kinds = dict(re.findall(r'^tilegate_rejected_total{kind="(.*)"} (.*)', text, re.M))
+    diverted = re.search(r"^tilegate_diverted_total (.*)", text, re.M)[1]
+    assert kinds == dict.fromkeys(REJECT_KINDS, "0.0") | {"score": diverted}
     assert 'tilegate_state{state="running"} 1' in text
 
 
@@ -183,22 +172,13 @@ def test_a_plc_selects_a_recipe_and_hears_of_one_that_fails(line):
     wait_for(lambda: read(line, 6, 2) == [2, 2])
     assert "Illegal data value" in mbpoll(line, 100, write=[4]).stderr
     assert "Illegal data address" in mbpoll(line, 2, write=[1]).stderr
-    assert "Illegal data address" in mbpoll(line, 100, "-c", 10).stderr
+    assert "Illegal data address" in mbpoll(line, 110, write=[1]).stderr
+    assert "Illegal data address" in mbpoll(line, 120, "-c", 10).stderr
     events = wait_for(
         lambda: (found := events_in(line.config.journal.folder))[-1].name == "recipe failed" and found
     )
     assert [(event.detail, event.who) for event in events if event.name == "recipe"] == [
         ("first -> =1+1", "Modbus")
-    ]
-
-
-def test_only_a_rise_from_0_to_1_acknowledges(line):
-    for value in (1, 0, 1, 1):
-        assert mbpoll(line, 101, write=[value]).returncode == 0
-    seen = line.status().counts.tiles
-    wait_for(lambda: len(tiles_in(line.config.journal.folder)) > seen)
-    assert [event.who for event in events_in(line.config.journal.folder) if event.name == "acknowledge"] == [
-        "Modbus"
     ]
 
 
@@ -221,7 +201,9 @@ def test_every_verdict_reaches_the_broker_through_an_outage(line, broker):
     for tile in tiles_in(line.config.journal.folder)[:3]:
         sent = verdicts[tile.number]
         assert (sent["verdict"], sent["label"], sent["score"], sent["fate"]) == (*tile[4:7], tile.fate)
-    wait_for(lambda: broker.status()["state"] == "running")
+        assert sent["rejected_for"] == ("" if tile.verdict == "good" else "score")
+    counts = wait_for(lambda: broker.status().get("counts"))
+    assert counts["rejected_for"] == dict.fromkeys(REJECT_KINDS, 0) | {"score": counts["diverted"]}
 
 
 def test_no_tile_is_missed_while_the_console_is_stalled_stopped_or_killed(line, broker):
@@ -280,8 +262,3 @@ def test_with_a_certificate_the_console_speaks_tls(tmp_path, model_path, tiles_f
         )
         client.request("GET", "/")
         assert "Yield this shift" in client.getresponse().read().decode()
-
-
-def test_every_fault_has_a_bit_of_its_own():
-    assert set(registers.FAULT_BITS) == set(FAULTS)
-    assert set(registers.WARNING_BITS) <= set(WARNINGS)
