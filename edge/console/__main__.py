@@ -10,7 +10,7 @@ import threading
 from collections.abc import Awaitable, Callable
 
 from edge.config import Config
-from edge.plant.watch import Watch
+from edge.plant.poller import Poller
 from edge.terms.errors import TilegateError
 
 NICENESS = 15
@@ -19,27 +19,27 @@ RETRY_S = 3.0
 _log = logging.getLogger(__name__)
 
 
-async def serve(config: Config, watch: Watch) -> None:
+async def serve(config: Config, poller: Poller) -> None:
     """Each part loads its library only if it is on, and one that cannot start holds up no other."""
     parts: list[Callable[[], Awaitable[None]]] = []
     if config.modbus:
         from edge.plant.modbus import ModbusServer
 
-        parts.append(ModbusServer(config, watch).serve)
+        parts.append(ModbusServer(config, poller).serve)
     if mqtt := config.mqtt:
         from edge.plant.mqtt import Publisher
 
         async def publish() -> None:
-            watch.listeners.append(Publisher(mqtt))
+            poller.listeners.append(Publisher(mqtt))
 
         parts.append(publish)
     if config.console.enabled:
         from edge.console.server import ConsoleServer
 
-        parts.append(ConsoleServer(config, watch).serve)
+        parts.append(ConsoleServer(config, poller).serve)
     tasks = asyncio.gather(*map(_keep_trying, parts))
     await asyncio.sleep(0)  # Every listener is in place before the first tile is fetched.
-    _or_exit(watch.run)
+    _or_exit(poller.run)
     await tasks
     await asyncio.Future()
 
@@ -75,7 +75,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     config: Config = pickle.load(sys.stdin.buffer)
     _or_exit(lambda: os.read(0, 1))
-    asyncio.run(serve(config, Watch(config.runtime_folder)))
+    asyncio.run(serve(config, Poller(config.runtime_folder)))
 
 
 if __name__ == "__main__":

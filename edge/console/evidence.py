@@ -29,7 +29,7 @@ BAR_MARGIN = 0.08
 cv2.setNumThreads(1)
 
 
-class Feature(NamedTuple):
+class FeatureBar(NamedTuple):
     words: str
     value: float
     low: float
@@ -54,7 +54,7 @@ class Feature(NamedTuple):
 class Why(NamedTuple):
     size: tuple[int, int] | None
     """The picture's width and height. None if there is none."""
-    features: tuple[Feature, ...] = ()
+    features: tuple[FeatureBar, ...] = ()
     place: tuple[int, int, int, int] | None = None
     heat: str = ""
     """A see-through picture to lay over the tile's, as a data address."""
@@ -98,7 +98,7 @@ class Evidence:
         except TilegateError:
             return Why(size)
         features = tuple(
-            Feature(one.words, one.value, one.low, one.high) for one in found.features[:SHOWN_FEATURES]
+            FeatureBar(one.words, one.value, one.low, one.high) for one in found.features[:SHOWN_FEATURES]
         )
         return Why(size, features, found.place, "" if found.heat is None else _overlay(found.heat))
 

@@ -14,11 +14,11 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from edge.config import Config
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.guard import Guard
 from edge.console.pages import history, live, login, monitors, recipes, review, sensitivity, setup, tile
 from edge.console.web import Nothing, load_templates, show_problem
-from edge.plant.watch import Watch
+from edge.plant.poller import Poller
 from edge.terms.errors import TilegateError
 
 PAGES = (live, tile, review, history, sensitivity, recipes, setup, login, monitors)
@@ -28,15 +28,15 @@ SILENCE_S = 60
 _log = logging.getLogger(__name__)
 
 
-def make_app(desk: Desk) -> Starlette:
+def make_app(console: Console) -> Starlette:
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app = Starlette(
         routes=[*(route for page in PAGES for route in page.ROUTES), static],
-        middleware=[Middleware(Guard, desk.config.console, desk.logins)],
+        middleware=[Middleware(Guard, console.config.console, console.logins)],
         exception_handlers={TilegateError: show_problem, 404: show_problem},
         max_body_size=MOST_BODY_BYTES,
     )
-    app.state.desk = desk
+    app.state.console = console
     return app
 
 
@@ -47,14 +47,14 @@ class _Server(uvicorn.Server):
 
 
 class ConsoleServer:
-    def __init__(self, config: Config, watch: Watch) -> None:
+    def __init__(self, config: Config, poller: Poller) -> None:
         self._settings = config.console
-        self._desk = Desk(config, watch)
+        self._console = Console(config, poller)
 
     async def serve(self) -> None:
         settings = self._settings
         options = uvicorn.Config(
-            make_app(self._desk),
+            make_app(self._console),
             ssl_certfile=settings.certificate,
             ssl_keyfile=settings.key,
             log_config=None,
@@ -96,7 +96,7 @@ class ConsoleServer:
     def _get_ready(self) -> None:
         """So that the first page is as quick as the rest."""
         load_templates()
-        live.show(self._desk, Nothing())
+        live.show(self._console, Nothing())
         with contextlib.suppress(TilegateError):  # Each page says so.
-            if not (self._settings.on_loopback or self._desk.logins.operators):
+            if not (self._settings.on_loopback or self._console.logins.operators):
                 _log.warning("The console stays locked until `sudo tilegate password NAME` has been run.")

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from edge.console import words
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.terms.errors import TilegateError
 
 T = TypeVar("T")
@@ -41,20 +41,22 @@ def load_templates() -> None:
         _templates.get_template(name)
 
 
-def page(path: str, template: str, gather: Callable[[Desk, T], dict[str, Any]], query: type[T]) -> Route:
+def page(path: str, template: str, gather: Callable[[Console, T], dict[str, Any]], query: type[T]) -> Route:
     """`gather` gets the address's parameters as a `query`, and returns what the template shows."""
 
     def answer(request: Request) -> Response:
-        return render(request, template, gather(request.app.state.desk, parameters(request, query)))
+        return render(request, template, gather(request.app.state.console, parameters(request, query)))
 
     return Route(path, answer)
 
 
-def change(path: str, act: Callable[[Desk, T, str], object], form: type[T]) -> Route:
+def change(path: str, act: Callable[[Console, T, str], object], form: type[T]) -> Route:
     """`act` gets the posted fields as a `form`, and who sent them."""
 
     async def answer(request: Request) -> Response:
-        await run_in_threadpool(act, request.app.state.desk, await posted(request, form), request.state.who)
+        await run_in_threadpool(
+            act, request.app.state.console, await posted(request, form), request.state.who
+        )
         return Response(status_code=204)
 
     return Route(path, answer, methods=["POST"])
@@ -76,13 +78,13 @@ async def posted(request: Request, kind: type[T]) -> T:
 
 
 def render(request: Request, template: str, shown: dict[str, Any], code: int = 200) -> Response:
-    desk: Desk = request.app.state.desk
+    console: Console = request.app.state.console
     who = getattr(request.state, "who", None)
     # Before a login on a network, not even the banner may be seen.
-    locked = not (who or desk.config.console.on_loopback)
+    locked = not (who or console.config.console.on_loopback)
     frame = {
-        "line_name": desk.name,
-        "status": None if locked else desk.watch.view.status,
+        "line_name": console.name,
+        "status": None if locked else console.poller.view.status,
         "locked": locked,
         "who": who,
         "operator": getattr(request.state, "operator", None),

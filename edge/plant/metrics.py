@@ -6,7 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
-from edge.plant.watch import Result, View, Watch, every_kind
+from edge.plant.poller import Poller, SettledTile, View, every_kind
 from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.status import State
 
@@ -15,8 +15,8 @@ BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 
 
 class Metrics:
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, poller: Poller) -> None:
+        self._poller = poller
         self._verdicts = Counter(
             "tilegate_verdicts", "Tiles by verdict.", ["verdict", "class"], registry=None
         )
@@ -28,13 +28,13 @@ class Metrics:
         )
         self._registry = CollectorRegistry()
         self._registry.register(self)
-        watch.listeners.append(self._count)
+        poller.listeners.append(self._count)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        status = self._watch.view.status
+        status = self._poller.view.status
         yield GaugeMetricFamily("tilegate_up", "1 while the daemon answers.", status is not None)
         for metric in (self._verdicts, self._took, self._spare):
             yield from metric.collect()
@@ -67,7 +67,7 @@ class Metrics:
             "tilegate_recipe", "What is running.", {"recipe": status.recipe, "model": status.model}
         )
 
-    def _count(self, _: View, results: list[Result]) -> None:
+    def _count(self, _: View, results: list[SettledTile]) -> None:
         for result in results:
             self._verdicts.labels(result.verdict, result.label).inc()
             if result.tile.verdict:

@@ -11,8 +11,8 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config import Config
 from edge.daemon.control import Acknowledge, ask, ask_to_change
+from edge.plant.poller import Poller
 from edge.plant.registers import ACKNOWLEDGE, SELECT_RECIPE, SIZE, registers
-from edge.plant.watch import Watch
 from edge.terms.changes import ChangeOutcome, SelectRecipe
 from edge.terms.errors import TilegateError
 from edge.terms.status import Status
@@ -29,9 +29,9 @@ _log = logging.getLogger(__name__)
 
 
 class ModbusServer:
-    def __init__(self, config: Config, watch: Watch) -> None:
+    def __init__(self, config: Config, poller: Poller) -> None:
         assert config.modbus
-        self._config, self._settings, self._watch = config, config.modbus, watch
+        self._config, self._settings, self._poller = config, config.modbus, poller
         self._gates = [gate.name for gate in config.gates]
         self._writing = asyncio.Lock()
         self._selected, self._selected_s, self._selection = "", -math.inf, SETTLED
@@ -59,7 +59,7 @@ class ModbusServer:
     ) -> ExcCodes | None:
         if function not in READS and not (function in WRITES and self._settings.allow_writes):
             return ExcCodes.ILLEGAL_FUNCTION
-        view = self._watch.view
+        view = self._poller.view
         if view.status:
             self._follow_selection(view.status)
         if not written:

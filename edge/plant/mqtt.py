@@ -13,7 +13,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge.config.plant import MqttSettings
-from edge.plant.watch import Result, View, every_kind
+from edge.plant.poller import SettledTile, View, every_kind
 from edge.terms.errors import TilegateError
 
 FORMAT = 1
@@ -46,7 +46,7 @@ class Publisher:
         client.connect_async(settings.host, port, KEEPALIVE_S)
         client.loop_start()
 
-    def __call__(self, view: View, results: list[Result]) -> None:
+    def __call__(self, view: View, results: list[SettledTile]) -> None:
         status, figures = OFFLINE, {}
         if line := view.status:
             self._run = line.run
@@ -107,7 +107,7 @@ def _secure(client: Client, settings: MqttSettings) -> None:
         client.username_pw_set(settings.username, password)
 
 
-def _verdict(result: Result, run: str) -> dict[str, Any]:
+def _verdict(result: SettledTile, run: str) -> dict[str, Any]:
     tile = result.tile
     return {
         "format": FORMAT,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.plant.watch import Result, View, every_kind
+from edge.plant.poller import SettledTile, View, every_kind
 from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.changes import ChangeOutcome
 from edge.terms.status import Status
@@ -61,7 +61,7 @@ def _progress(done: bool, problem: str) -> int:
     return 1 if not done else 2 if problem else 0
 
 
-def _result(result: Result, status: Status, gates: Sequence[str]) -> list[int]:
+def _result(result: SettledTile, status: Status, gates: Sequence[str]) -> list[int]:
     tile = result.tile
     return [
         *_long(result.sequence),

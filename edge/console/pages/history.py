@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.report import write_report
 from edge.console.shifts import DAYS, STEP_MINUTES, Span, steps_ms, unix_ms
 from edge.console.web import Id, UnixMs, page, parameters
@@ -40,14 +40,14 @@ class Log(msgspec.Struct):
     before: Id = LATEST
 
 
-def show(desk: Desk, query: Query) -> dict[str, Any]:
-    stretch, only = _stretch(desk, query), browse.Filter(query.verdict, query.label, query.recipe)
-    with desk.journal() as reader:
+def show(console: Console, query: Query) -> dict[str, Any]:
+    stretch, only = _stretch(console, query), browse.Filter(query.verdict, query.label, query.recipe)
+    with console.journal() as reader:
         kinds = reader.counts(stretch)
         steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
         tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
         pictured = {tile.id for tile in tiles if reader.picture(tile)}
-        reviews = desk.reviews(reader, [tile.id for tile in tiles])
+        reviews = console.reviews(reader, [tile.id for tile in tiles])
     verdicts: Counter[str] = Counter()
     classes: Counter[str] = Counter()
     for kind, count in kinds.items():
@@ -65,7 +65,7 @@ def show(desk: Desk, query: Query) -> dict[str, Any]:
         "later_ms": unix_ms(
             datetime.fromtimestamp(stretch.until_ms / 1000) + timedelta(DAYS.get(query.span, 1) - 1)
         ),
-        "is_past": stretch.until_ms < desk.stretch(query.span).until_ms,
+        "is_past": stretch.until_ms < console.stretch(query.span).until_ms,
         "labels": _options({kind.label for kind in kinds} | {only.label}),
         "recipes": _options({kind.recipe for kind in kinds} | {only.recipe}),
         "verdicts": verdicts,
@@ -80,20 +80,20 @@ def show(desk: Desk, query: Query) -> dict[str, Any]:
 
 
 def report(request: Request) -> Response:
-    desk: Desk = request.app.state.desk
+    console: Console = request.app.state.console
     query = parameters(request, Query)
-    stretch = _stretch(desk, query)
-    with desk.journal() as reader:
-        content = write_report(reader, stretch, desk.name, 60 if query.span in ("shift", "day") else 1440)
+    stretch = _stretch(console, query)
+    with console.journal() as reader:
+        content = write_report(reader, stretch, console.name, 60 if query.span in ("shift", "day") else 1440)
     name = f"tilegate-{query.span}-{datetime.fromtimestamp(stretch.since_ms / 1000):%Y-%m-%d-%H%M}.csv"
     return Response(
         content, media_type="text/csv", headers={"Content-Disposition": f"attachment; filename={name}"}
     )
 
 
-def log(desk: Desk, query: Log) -> dict[str, Any]:
+def log(console: Console, query: Log) -> dict[str, Any]:
     kind = "" if query.kind == "all" else query.kind
-    with desk.journal() as reader:
+    with console.journal() as reader:
         events = browse.latest_events(reader, kind, query.before, ROWS + 1)
     return {"kind": kind, "events": events[:ROWS], "more": len(events) > ROWS}
 
@@ -102,7 +102,7 @@ def _options(names: set[str]) -> list[tuple[str, str]]:
     return [(name, name) for name in sorted(names - {""})]
 
 
-def _stretch(desk: Desk, query: Query) -> Stretch:
+def _stretch(console: Console, query: Query) -> Stretch:
     at_ms = query.at
     if query.day:
         if not 1971 <= query.day.year <= 2200:
@@ -110,7 +110,7 @@ def _stretch(desk: Desk, query: Query) -> Stretch:
         at_ms = unix_ms(
             datetime.combine(query.day, datetime.fromtimestamp(at_ms / 1000).time() if at_ms else time(12))
         )
-    return desk.stretch(query.span, at_ms)
+    return console.stretch(query.span, at_ms)
 
 
 ROUTES = [

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.web import Nothing, change, page
 from edge.daemon.control import Acknowledge
 from edge.journal import browse
@@ -26,13 +26,13 @@ class SeenAlarm(msgspec.Struct):
     """Numbers can begin again with the daemon."""
 
 
-def show(desk: Desk, _: Nothing) -> dict[str, Any]:
-    config, view = desk.config, desk.watch.view
+def show(console: Console, _: Nothing) -> dict[str, Any]:
+    config, view = console.config, console.poller.view
     belt = config.belt
     half_mm = belt.tile_length_mm / 2
     spares_ms = [result.tile.spare_ms for result in view.results if result.tile.spare_ms is not None]
     judged = [tile for tile in view.status.in_flight if tile.reject is not None] if view.status else []
-    return _from_journal(desk, int(time.monotonic())) | {
+    return _from_journal(console, int(time.monotonic())) | {
         "results": view.results[:LAST_TILES],
         "just_judged": judged[-1] if judged else None,
         "least_spare_ms": min(spares_ms, default=None),
@@ -47,16 +47,16 @@ def show(desk: Desk, _: Nothing) -> dict[str, Any]:
 
 
 @lru_cache(1)
-def _from_journal(desk: Desk, _second: int) -> dict[str, Any]:
+def _from_journal(console: Console, _second: int) -> dict[str, Any]:
     """Once a second, for all browsers. The rest of the page works without a journal."""
-    shift = desk.stretch()
+    shift = console.stretch()
     verdicts: Counter[str] = Counter()
     rejects, why = [], None
-    with contextlib.suppress(TilegateError), desk.journal() as reader:
+    with contextlib.suppress(TilegateError), console.journal() as reader:
         for outcome, tiles in reader.counts(shift).items():
             verdicts[outcome.verdict] += tiles
         rejects = [tile for tile in browse.latest_rejects(reader, LAST_REJECTS) if reader.picture(tile)]
-        why = desk.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
+        why = console.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
     inspected = verdicts.total() - verdicts["uninspected"]
     return {
         "shift": shift,
@@ -67,12 +67,12 @@ def _from_journal(desk: Desk, _second: int) -> dict[str, Any]:
     }
 
 
-def acknowledge(desk: Desk, form: SeenAlarm, who: str) -> None:
-    if form.run and form.run != desk.status.run:
+def acknowledge(console: Console, form: SeenAlarm, who: str) -> None:
+    if form.run and form.run != console.status.run:
         raise TilegateError(
             "The line has restarted meanwhile, so nothing was acknowledged. Read its alarms again."
         )
-    desk.ask(Acknowledge(alarms=(form.alarm,), who=who))
+    console.ask(Acknowledge(alarms=(form.alarm,), who=who))
 
 
 ROUTES = [

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.web import Nothing, change, page
 from edge.daemon.recipes import Recipes
 from edge.model.bundle import read_bundle
@@ -14,12 +14,12 @@ from edge.terms.changes import SelectRecipe
 from edge.terms.errors import TilegateError
 
 
-class Choice(msgspec.Struct):
+class ChosenRecipe(msgspec.Struct):
     name: str
 
 
-def show(desk: Desk, _: Nothing) -> dict[str, Any]:
-    files = Recipes(desk.config.model).files().items()
+def show(console: Console, _: Nothing) -> dict[str, Any]:
+    files = Recipes(console.config.model).files().items()
     return {"recipes": [_card(name, path, path.stat().st_mtime_ns) for name, path in files if path.exists()]}
 
 
@@ -34,5 +34,9 @@ def _card(name: str, path: Path, _written_ns: int) -> dict[str, Any]:
 ROUTES = [
     page("/recipes", "recipes.html", show, Nothing),
     page("/part/recipes", "recipes_part.html", show, Nothing),
-    change("/recipes", lambda desk, form, who: desk.change(SelectRecipe(name=form.name, who=who)), Choice),
+    change(
+        "/recipes",
+        lambda console, form, who: console.change(SelectRecipe(name=form.name, who=who)),
+        ChosenRecipe,
+    ),
 ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.pages.sensitivity import logit
 from edge.console.pages.tile import describe, find
 from edge.console.web import Id, change, page
@@ -31,18 +31,18 @@ class Label(msgspec.Struct):
     label: Annotated[str, Meta(max_length=255)]
 
 
-def show(desk: Desk, query: Queue) -> dict[str, Any]:
-    status = desk.status
-    with desk.journal() as reader:
+def show(console: Console, query: Queue) -> dict[str, Any]:
+    status = console.status
+    with console.journal() as reader:
         waiting = browse.unreviewed(reader, status.recipe, LATEST_PICTURES)
-        done = desk.reviews(reader, [])
+        done = console.reviews(reader, [])
         waiting = sorted(
             (tile for tile in waiting if tile.id not in done),
             key=lambda tile: certainty(tile, status.threshold),
         )
         tile = next(islice(filter(reader.picture, waiting), query.skip, None), None)
         return {"query": query, "waiting": len(waiting)} | (
-            describe(desk, reader, tile) if tile else {"tile": None}
+            describe(console, reader, tile) if tile else {"tile": None}
         )
 
 
@@ -54,21 +54,21 @@ def certainty(tile: RecordedTile, threshold: float) -> float:
     return 0 if overruled or disputed else abs(margin)
 
 
-def label(desk: Desk, form: Label, who: str) -> None:
-    with desk.journal() as reader:
+def label(console: Console, form: Label, who: str) -> None:
+    with console.journal() as reader:
         tile = find(reader, form.tile)
         if not (tile.features and reader.picture(tile)):
             raise TilegateError("There is no picture of this tile to learn from. Review another.")
-        manifest = desk.evidence.manifest(tile.model)
-        known = [*desk.reviewed_labels(reader, tile.recipe), *(manifest.classes if manifest else ())]
+        manifest = console.evidence.manifest(tile.model)
+        known = [*console.reviewed_labels(reader, tile.recipe), *(manifest.classes if manifest else ())]
     typed = form.label.strip()
     name = {spelling_key(name): name for name in known}.get(spelling_key(typed), typed)
     if name not in known and (
         len(name) > LONGEST_NEW_CLASS or not name.isprintable() or form.label.isspace()
     ):
         raise TilegateError(f"Give the class a name of 1 to {LONGEST_NEW_CLASS} printable characters.")
-    desk.ask(LabelTile(tile=tile.id, label=name, who=who))
-    desk.note_review(tile.id, browse.Review(name, who, tile.recipe))
+    console.ask(LabelTile(tile=tile.id, label=name, who=who))
+    console.note_review(tile.id, browse.Review(name, who, tile.recipe))
 
 
 ROUTES = [page("/review", "review.html", show, Queue), change("/review", label, Label)]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.web import change, page
 from edge.journal import browse
 from edge.journal.rows import RecordedTile
@@ -35,18 +35,18 @@ def logit(score: float) -> float:
     return math.log(score / (1 - score))
 
 
-def show(desk: Desk, query: Slider) -> dict[str, Any]:
-    status = desk.status
+def show(console: Console, query: Slider) -> dict[str, Any]:
+    status = console.status
     tried = status.threshold if query.odds is None else round(1 / (1 + math.exp(-query.odds)), 4)
-    with desk.journal() as reader:
+    with console.journal() as reader:
         tiles = browse.latest_judged(reader, status.model, LATEST_TILES)
-        reviews = desk.reviews(reader, [tile.id for tile in tiles])
-        now, then = (_rejected(desk, tiles, threshold) for threshold in (status.threshold, tried))
+        reviews = console.reviews(reader, [tile.id for tile in tiles])
+        now, then = (_rejected(console, tiles, threshold) for threshold in (status.threshold, tried))
         changed = [tile for tile in tiles if (tile.id in now) != (tile.id in then)]
         changed.sort(key=lambda tile: abs(logit(tile.score or 0) - logit(tried)))
         pictured = [tile for tile in changed if tile.picture][: 4 * SHOWN_TILES]
         pictured = [tile for tile in pictured if reader.picture(tile)][:SHOWN_TILES]
-    manifest = desk.evidence.manifest(status.model)
+    manifest = console.evidence.manifest(status.model)
     labels = {tile.id: reviews[tile.id].label for tile in tiles if manifest and tile.id in reviews}
     good = {tile for tile, label in labels.items() if manifest and label in manifest.pass_classes}
     bad = {tile for tile, label in labels.items() if label} - good
@@ -73,19 +73,19 @@ def show(desk: Desk, query: Slider) -> dict[str, Any]:
     }
 
 
-def apply(desk: Desk, form: Threshold, who: str) -> None:
-    if form.model != desk.status.model:
+def apply(console: Console, form: Threshold, who: str) -> None:
+    if form.model != console.status.model:
         raise TilegateError("The model has changed since this preview. Load the page again.")
-    desk.change(SetThreshold(threshold=form.threshold, who=who))
+    console.change(SetThreshold(threshold=form.threshold, who=who))
 
 
-def _rejected(desk: Desk, tiles: list[RecordedTile], threshold: float) -> set[int]:
+def _rejected(console: Console, tiles: list[RecordedTile], threshold: float) -> set[int]:
     return {
         tile.id
         for tile in tiles
         if (tile.score or 0) >= threshold
         or tile.verdict == "unknown"
-        or (tile.verdict == "reject" and desk.evidence.never_passes(tile.model, tile.values))
+        or (tile.verdict == "reject" and console.evidence.never_passes(tile.model, tile.values))
     }
 
 

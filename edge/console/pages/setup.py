@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from edge.console.aids import Aids, measure
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.web import change, page
 from edge.daemon.control import SetTrial, WantPicture
 from edge.daemon.viewfinder import FILE_NAME
@@ -24,9 +24,9 @@ class Trial(msgspec.Struct):
     on: bool
 
 
-def show(desk: Desk, query: Best) -> dict[str, Any]:
-    desk.ask(WantPicture())
-    path = desk.config.runtime_folder / FILE_NAME
+def show(console: Console, query: Best) -> dict[str, Any]:
+    console.ask(WantPicture())
+    path = console.config.runtime_folder / FILE_NAME
     try:
         written_s = path.stat().st_mtime
         aids = _measured(path, written_s)
@@ -36,7 +36,7 @@ def show(desk: Desk, query: Best) -> dict[str, Any]:
         "aids": aids,
         "age_s": time.time() - written_s,
         "best": max(query.best, aids.focus if aids else 0, 0.01),
-        "camera": desk.config.camera,
+        "camera": console.config.camera,
     }
 
 
@@ -48,5 +48,5 @@ def _measured(path: Path, _written_s: float) -> Aids:
 ROUTES = [
     page("/setup", "setup.html", show, Best),
     page("/part/setup", "setup_part.html", show, Best),
-    change("/trial", lambda desk, form, who: desk.ask(SetTrial(on=form.on, who=who)), Trial),
+    change("/trial", lambda console, form, who: console.ask(SetTrial(on=form.on, who=who)), Trial),
 ]

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.evidence import shrunk
 from edge.console.web import Id, UnixMs, page, parameters
 from edge.files.pictures import read_picture
@@ -36,9 +36,9 @@ class Recent(msgspec.Struct):
     at: UnixMs
 
 
-def show(desk: Desk, query: Which) -> dict[str, Any]:
-    with desk.journal() as reader:
-        return describe(desk, reader, find(reader, query.tile))
+def show(console: Console, query: Which) -> dict[str, Any]:
+    with console.journal() as reader:
+        return describe(console, reader, find(reader, query.tile))
 
 
 def find(reader: Reader, tile: int) -> RecordedTile:
@@ -49,28 +49,28 @@ def find(reader: Reader, tile: int) -> RecordedTile:
     )
 
 
-def describe(desk: Desk, reader: Reader, tile: RecordedTile) -> dict[str, Any]:
-    manifest = desk.evidence.manifest(tile.model)
+def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, Any]:
+    manifest = console.evidence.manifest(tile.model)
     classes = manifest.classes if manifest else ()
     passing = manifest.pass_classes if manifest else ()
     # The likeliest class can be a good one in a tile that is rejected, and the other way round.
     fitting = [name for name in classes if (name in passing) == (tile.verdict == "good")]
     confirmed = tile.label if tile.label in fitting else fitting[0] if len(fitting) == 1 else None
-    added = [name for name in desk.reviewed_labels(reader, tile.recipe) if name not in classes]
+    added = [name for name in console.reviewed_labels(reader, tile.recipe) if name not in classes]
     return {
         "tile": tile,
-        "why": desk.evidence.why(tile, reader.picture(tile)),
+        "why": console.evidence.why(tile, reader.picture(tile)),
         "threshold": manifest.threshold if manifest and tile.threshold is None else tile.threshold,
         "classes": [*sorted(classes, key=lambda name: name not in passing), *added],
         "passing": passing,
         "confirmed": confirmed,
-        "review": desk.reviews(reader, [tile.id]).get(tile.id),
+        "review": console.reviews(reader, [tile.id]).get(tile.id),
     }
 
 
 def picture(request: Request) -> Response:
     query = parameters(request, Which)
-    with request.app.state.desk.journal() as reader:
+    with request.app.state.console.journal() as reader:
         path = reader.picture(find(reader, query.tile))
     if not path:
         return Response(status_code=404)
@@ -81,12 +81,12 @@ def picture(request: Request) -> Response:
 
 async def recent(request: Request) -> Response:
     """A tile on the live page reaches the journal with the next commit."""
-    desk: Desk = request.app.state.desk
+    console: Console = request.app.state.console
     query = parameters(request, Recent)
-    deadline_s = time.monotonic() + desk.config.journal.commit_s + 1
+    deadline_s = time.monotonic() + console.config.journal.commit_s + 1
 
     def look() -> int | None:
-        with desk.journal() as reader:
+        with console.journal() as reader:
             return browse.find_number(reader, query.number, query.at)
 
     while not (tile := await run_in_threadpool(look)):

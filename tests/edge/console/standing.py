@@ -12,7 +12,7 @@ from edge.daemon.control import ControlSocket
 from edge.daemon.requests import Requests
 from edge.line.controller import Controller
 from edge.plant.modbus import ModbusServer
-from edge.plant.watch import Watch
+from edge.plant.poller import Poller
 from tests.edge.console.lines import FAST_BELT, fetch, free_port
 from tests.edge.daemon.running import wait_for
 
@@ -33,7 +33,7 @@ class StandingLine:
         self.config = load_config(folder / "line.toml")
         self.config.runtime_folder.mkdir()
         self.url = self.config.console.url
-        self._watch, self._ended, self._threads = Watch(self.config.runtime_folder), False, []
+        self._poller, self._ended, self._threads = Poller(self.config.runtime_folder), False, []
         self.restart("first")
 
     def restart(self, run):
@@ -68,8 +68,8 @@ class StandingLine:
         self.controller.acknowledge([self.controller.condition.alarms[code].number], time.monotonic_ns())
 
     def settle(self):
-        beats = self._watch.view.beats
-        wait_for(lambda: self._watch.view.beats > beats + 1)
+        beats = self._poller.view.beats
+        wait_for(lambda: self._poller.view.beats > beats + 1)
 
     def _is_up(self):
         with contextlib.suppress(OSError):
@@ -86,11 +86,11 @@ class StandingLine:
 
     def _poll(self):
         while not self._ended:
-            self._watch.poll()
+            self._poller.poll()
             time.sleep(0.01)
 
     async def _serve(self):
-        servers = (ModbusServer(self.config, self._watch), ConsoleServer(self.config, self._watch))
+        servers = (ModbusServer(self.config, self._poller), ConsoleServer(self.config, self._poller))
         tasks = [asyncio.create_task(server.serve()) for server in servers]
         while not self._ended and not any(task.done() for task in tasks):
             await asyncio.sleep(0.05)

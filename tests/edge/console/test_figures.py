@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from edge import Inspector
 from edge.console import aids
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.pages import review, sensitivity
 from edge.console.shifts import steps_ms, stretch_at, unix_ms
 from edge.files.pictures import find_pictures
-from edge.plant.watch import View
+from edge.plant.poller import View
 from edge.sim.simulation import STANDARD_LINE
 from edge.sim.tiles import draw_tile
 from edge.terms.records import ModelRecord
@@ -26,12 +26,12 @@ from tests.edge.journal.samples import CRACK, NOON_MS, settings_in, store, tile
 HOUR_MS = 3_600_000
 
 
-def desk_of(folder, model="m1", threshold=0.5):
-    class Watch:
+def console_for(folder, model="m1", threshold=0.5):
+    class Poller:
         listeners = []  # noqa: RUF012
         view = View(Status("running", False, model, [], Counts(), [], 0, None, threshold=threshold))
 
-    return Desk(replace(STANDARD_LINE, journal=settings_in(folder)), Watch())
+    return Console(replace(STANDARD_LINE, journal=settings_in(folder)), Poller())
 
 
 @pytest.mark.usefixtures("in_rome")
@@ -69,7 +69,7 @@ def test_review_takes_the_most_doubtful_first_and_none_without_a_picture(tmp_pat
         for score, name in zip(scores, names, strict=True)
     ]
     store(tmp_path, [(NOON_MS, one) for one in tiles])
-    shown = [review.show(desk_of(tmp_path), review.Queue(skip))["tile"] for skip in range(5)]
+    shown = [review.show(console_for(tmp_path), review.Queue(skip))["tile"] for skip in range(5)]
     assert [one and one.score for one in shown] == [0.45, 0.6, 0.02, 0.99, None]
 
 
@@ -81,9 +81,9 @@ def test_the_preview_rejects_just_what_the_line_would(tmp_path, model_path, tile
     records = [tile(0, inspector.decide(row), model=model) for row in rows]
     loaded = ModelRecord(at_ns=0, model=model, path=str(model_path), features=features)
     store(tmp_path, [(NOON_MS, record) for record in [loaded, *records]])
-    desk, counts = desk_of(tmp_path, model, inspector.manifest.threshold), []
+    console, counts = console_for(tmp_path, model, inspector.manifest.threshold), []
     for odds in (-7, -1, 2, 7):
-        shown = sensitivity.show(desk, sensitivity.Slider(odds))
+        shown = sensitivity.show(console, sensitivity.Slider(odds))
         line = inspector.model.with_threshold(shown["tried"])
         assert shown["then"] == {number for number, row in enumerate(rows, 2) if line.decide(row).reject}
         counts.append(len(shown["then"]))

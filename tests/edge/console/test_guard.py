@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from edge.cli import main
 from edge.config import load_config
-from edge.console.desk import Desk
+from edge.console.console import Console
 from edge.console.logins import MOST_TRIES
 from edge.console.server import make_app
-from edge.plant.watch import Watch
+from edge.plant.poller import Poller
 from edge.terms.errors import TilegateError
 from tests.edge.console.lines import FAST_BELT, fetch
 from tests.edge.journal.samples import CRACK, NOON_MS, store, tile
@@ -45,7 +45,7 @@ def serve(path):
         def start(host="127.0.0.1"):
             config = load_config(path)
             config = replace(config, console=replace(config.console, host=host))
-            app = make_app(Desk(config, Watch(config.runtime_folder)))
+            app = make_app(Console(config, Poller(config.runtime_folder)))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()

@@ -17,7 +17,7 @@ STALE_S = 1.0
 KEPT_TILES = 100
 
 
-class Result(NamedTuple):
+class SettledTile(NamedTuple):
     """A tile whose fate is settled."""
 
     sequence: int
@@ -41,17 +41,17 @@ class Result(NamedTuple):
 class View(NamedTuple):
     status: Status | None = None
     """None while the daemon does not answer."""
-    results: tuple[Result, ...] = ()
+    results: tuple[SettledTile, ...] = ()
     """The latest first."""
     beats: int = 0
     """How often the daemon has answered."""
 
 
-Listener = Callable[[View, list[Result]], None]
+Listener = Callable[[View, list[SettledTile]], None]
 """Called after each poll with the new results, the earliest first. It must not wait."""
 
 
-class Watch:
+class Poller:
     def __init__(self, runtime_folder: Path) -> None:
         self.listeners: list[Listener] = []
         self._folder = runtime_folder
@@ -78,7 +78,7 @@ class Watch:
             pass
         else:
             new = [
-                Result(number, wall_ms(tile.at_ns), tile)
+                SettledTile(number, wall_ms(tile.at_ns), tile)
                 for number, tile in enumerate(reply.tiles, reply.first)
             ]
             self._view = View(reply.status, (*new[::-1], *last.results)[:KEPT_TILES], last.beats + 1)

@@ -12,7 +12,7 @@ from edge.daemon.control import Request, ask, ask_to_change
 from edge.journal import browse
 from edge.journal.reader import Reader, Stretch, read_journal
 from edge.plant.metrics import Metrics
-from edge.plant.watch import POLL_S, Watch
+from edge.plant.poller import POLL_S, Poller
 from edge.terms.changes import Change
 from edge.terms.errors import TilegateError
 from edge.terms.status import Status
@@ -22,18 +22,18 @@ CHANGE_S = 3.0
 """A slower change goes on, and the banner says so."""
 
 
-class Desk:
-    def __init__(self, config: Config, watch: Watch) -> None:
-        self.config, self.watch = config, watch
+class Console:
+    def __init__(self, config: Config, poller: Poller) -> None:
+        self.config, self.poller = config, poller
         self.name = config.console.name or socket.gethostname()
         self.logins = Logins(config.console.operators)
-        self.metrics = Metrics(watch)
+        self.metrics = Metrics(poller)
         self.evidence = Evidence(config.journal.folder)
         self._reviews: dict[int, browse.Review] = {}
 
     @property
     def status(self) -> Status:
-        if status := self.watch.view.status:
+        if status := self.poller.view.status:
             return status
         raise TilegateError("The line's daemon does not answer. Wait a moment, then see its log.")
 
@@ -45,8 +45,8 @@ class Desk:
         until_s = time.monotonic() + CHANGE_S
         if problem := ask_to_change(self.config.runtime_folder, request, CHANGE_S).problem:
             raise TilegateError(f"Nothing has changed. {problem}")
-        beats = self.watch.view.beats
-        while self.watch.view.beats < beats + 2 and time.monotonic() < until_s:
+        beats = self.poller.view.beats
+        while self.poller.view.beats < beats + 2 and time.monotonic() < until_s:
             time.sleep(POLL_S / 5)
 
     def journal(self) -> AbstractContextManager[Reader]:
