@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if args.kit:
         raise TilegateError(f"Name the Pi as USER@HOST. On the Pi itself, run: sudo python3 {args.kit}")
     installer = Installer(Machine(), args.wheels, args.config, args.model)
-    if carry_out(installer.steps, installer.notes, args):
+    if carry_out(installer.actions, installer.notes, args):
         print("\n".join(installer.outlook()))
     return 0
 

@@ -6,7 +6,7 @@ from deploy.install.kit import pack_kit
 from deploy.install.machine import Machine
 from deploy.install.plan import add_plan_arguments, carry_out
 from deploy.install.send import run_kit
-from deploy.install.uninstaller import uninstall_steps
+from deploy.install.uninstaller import uninstall_actions
 from deploy.places import CONFIG, STATE
 from deploy.remote import add_ssh_arguments
 
@@ -21,6 +21,6 @@ def run(args: argparse.Namespace) -> int:
     if args.host is not None:
         return run_kit(args, pack_kit(), ["uninstall"] + ["--purge"] * args.purge, {})
     kept = "apt's packages" if args.purge else f"{CONFIG.parent}, {STATE}, their user, and apt's packages"
-    steps = uninstall_steps(Machine(), args.purge)
-    carry_out(steps, [f"Kept: {kept}."] if steps else [], args)
+    actions = uninstall_actions(Machine(), args.purge)
+    carry_out(actions, [f"Kept: {kept}."] if actions else [], args)
     return 0

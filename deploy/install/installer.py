@@ -9,9 +9,9 @@ from typing import Any
 
 from deploy.install.boot import boot_lines, with_block
 from deploy.install.machine import Machine
-from deploy.install.plan import Step
+from deploy.install.plan import Action
 from deploy.install.release import Release
-from deploy.install.system import check_system, package_steps, user_steps
+from deploy.install.system import check_system, package_actions, user_actions
 from deploy.install.wheel import SOURCE, units_folder
 from deploy.places import BOOT_CONFIG, CONFIG, MODEL, PROGRAM, SERVICE, UNIT, USER, VENV
 from edge.files.writing import write_atomically
@@ -39,18 +39,18 @@ class Installer:
             self.notes.append("This is no Raspberry Pi, so picamera2 and lgpio are left out.")
         # A device that was installed from a kit is never sent to the internet by running this again.
         online = wheels is None and not self._release.built
-        self.steps = package_steps(machine, online) + user_steps(machine)
+        self.actions = package_actions(machine, online) + user_actions(machine)
         if not self._release.built:
             source = "the kit" if wheels else "the internet"
             words = (
                 f"Make a venv in {self._release.place}, on the system's numpy, with libraries from {source}."
             )
-            self.steps.append(Step(words, self._release.build))
-        self.steps += self._config_steps(config) + self._model_steps(model)
-        self.steps += self._last_steps(unsure=bool(self.steps or os.geteuid()))
+            self.actions.append(Action(words, self._release.build))
+        self.actions += self._config_actions(config) + self._model_actions(model)
+        self.actions += self._last_actions(unsure=bool(self.actions or os.geteuid()))
 
     def outlook(self) -> list[str]:
-        """What is left to the user once the steps are taken."""
+        """What is left to the user once the actions are taken."""
         lines = ["Reboot, so that the new boot settings hold the pins."] if self._needs_reboot else []
         if self._ready:
             return [*lines, "Check the line with `sudo tilegate doctor`."]
@@ -60,7 +60,7 @@ class Installer:
         why = self._probed["model_problem"] if self._machine.path(MODEL).exists() else ""
         return [*lines, f"The line is not started yet. {why}".strip(), *(f"  - {line}" for line in todo)]
 
-    def _config_steps(self, given: Path | None) -> list[Step]:
+    def _config_actions(self, given: Path | None) -> list[Action]:
         text, present = _for_device(given) if given else self._example, self._machine.read(CONFIG)
         if present == text:
             return []
@@ -70,7 +70,7 @@ class Installer:
             )
             return []
         return [
-            Step(
+            Action(
                 f"Write {CONFIG} from {given.name if given else 'the example'}.",
                 lambda: self._configure(text),
             )
@@ -89,7 +89,7 @@ class Installer:
         finally:
             self._machine.path(draft).unlink(missing_ok=True)
 
-    def _model_steps(self, given: Path | None) -> list[Step]:
+    def _model_actions(self, given: Path | None) -> list[Action]:
         if given is None:
             return []
         content, target = given.read_bytes(), self._machine.path(MODEL)
@@ -106,11 +106,11 @@ class Installer:
                 target.unlink()
                 raise TilegateError(problem.replace(str(target), given.name))
 
-        return [Step(f"Copy {given.name} to {MODEL}.", place)]
+        return [Action(f"Copy {given.name} to {MODEL}.", place)]
 
-    def _last_steps(self, unsure: bool) -> list[Step]:
-        """These depend on the probe, which needs root and the earlier steps. If `unsure`, all are planned."""
-        machine, steps = self._machine, []
+    def _last_actions(self, unsure: bool) -> list[Action]:
+        """These depend on the probe, which needs root and the earlier actions. If `unsure`, all are planned."""
+        machine, actions = self._machine, []
         linked = self._release.in_use and machine.path(PROGRAM).exists()
         if renewing := not linked or machine.read(UNIT) != self._unit:
             words = (
@@ -118,22 +118,22 @@ class Installer:
             )
             if self._is("active"):
                 words += " The line stops for some seconds while it restarts."
-            steps.append(Step(words, self._switch))
+            actions.append(Action(words, self._switch))
         if not machine.path(BOOT_CONFIG).exists():
             self.notes.append(f"There is no {BOOT_CONFIG}, so no boot settings are made.")
         elif unsure or self._boot_config() != machine.read(BOOT_CONFIG):
-            steps.append(
-                Step(f"Set strict_gpiod and each output's idle level in {BOOT_CONFIG}.", self._set_boot)
+            actions.append(
+                Action(f"Set strict_gpiod and each output's idle level in {BOOT_CONFIG}.", self._set_boot)
             )
         started = self._is("enabled") and (self._is("active") or not machine.runs_systemd)
         if not started and (unsure or renewing or self._ready):
-            steps.append(
-                Step(
+            actions.append(
+                Action(
                     "If the line has its model, start it now and at every boot. Gates move, and the belt may start.",
                     self._start,
                 )
             )
-        return steps
+        return actions
 
     def _switch(self) -> None:
         machine = self._machine

@@ -1,4 +1,4 @@
-"""A plan is shown whole, and agreed to, before its first step is taken."""
+"""A plan is shown whole, and agreed to, before its first action is taken."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from edge.terms.errors import TilegateError
 
 
-class Step(NamedTuple):
+class Action(NamedTuple):
     words: str
     take: Callable[[], object]
 
@@ -19,14 +19,14 @@ def add_plan_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="carry out the plan without asking")
 
 
-def carry_out(steps: list[Step], notes: list[str], args: argparse.Namespace) -> bool:
+def carry_out(actions: list[Action], notes: list[str], args: argparse.Namespace) -> bool:
     """False for a dry run."""
-    print(f"Plan for {os.uname().nodename}:" if steps else "Nothing to change.")
-    for number, step in enumerate(steps, 1):
-        print(f"  {number}. {step.words}")
+    print(f"Plan for {os.uname().nodename}:" if actions else "Nothing to change.")
+    for number, action in enumerate(actions, 1):
+        print(f"  {number}. {action.words}")
     for note in notes:
         print(note)
-    if args.dry_run or not steps:
+    if args.dry_run or not actions:
         return not args.dry_run
     if os.geteuid():
         raise TilegateError("That takes root. Run it again with sudo, or name the Pi as USER@HOST.")
@@ -34,9 +34,9 @@ def carry_out(steps: list[Step], notes: list[str], args: argparse.Namespace) -> 
         raise TilegateError("Nothing was changed. Answer y, or give --yes.")
     umask = os.umask(0o022)  # A stricter one would hide the release from the service's user.
     try:
-        for number, step in enumerate(steps, 1):
-            print(f"[{number}/{len(steps)}] {step.words}", flush=True)
-            step.take()
+        for number, action in enumerate(actions, 1):
+            print(f"[{number}/{len(actions)}] {action.words}", flush=True)
+            action.take()
     finally:
         os.umask(umask)
     return True

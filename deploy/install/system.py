@@ -4,7 +4,7 @@ import os
 import sys
 
 from deploy.install.machine import Machine
-from deploy.install.plan import Step
+from deploy.install.plan import Action
 from deploy.install.wheel import units_folder
 from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, RUNTIME, STATE, TMPFILES, USER
 from edge.terms.errors import TilegateError
@@ -24,7 +24,7 @@ def check_system(machine: Machine) -> None:
         )
 
 
-def package_steps(machine: Machine, online: bool) -> list[Step]:
+def package_actions(machine: Machine, online: bool) -> list[Action]:
     wanted = PACKAGES + (PI_PACKAGES if machine.is_pi else ()) + (ONLINE_PACKAGES if online else ())
     missing = [
         name
@@ -43,10 +43,10 @@ def package_steps(machine: Machine, online: bool) -> list[Step]:
         machine.run(*apt, "update", remedy=remedy)
         machine.run(*apt, "install", "--no-install-recommends", *missing, remedy=remedy)
 
-    return [Step(f"Install with apt: {', '.join(missing)}.", install)] if missing else []
+    return [Action(f"Install with apt: {', '.join(missing)}.", install)] if missing else []
 
 
-def user_steps(machine: Machine) -> list[Step]:
+def user_actions(machine: Machine) -> list[Action]:
     def make_user() -> None:
         for group in (USER, *DEVICE_GROUPS):
             machine.run("groupadd", "--system", "--force", group)
@@ -73,20 +73,20 @@ def user_steps(machine: Machine) -> list[Step]:
         (MODEL.parent, USER, "2770"),
         (RUNTIME, USER, "0750"),
     )
-    steps = []
+    actions = []
     if not set(DEVICE_GROUPS) <= _groups(machine, USER):
-        steps.append(Step(f"Make the user {USER}, in the groups {', '.join(DEVICE_GROUPS)}.", make_user))
+        actions.append(Action(f"Make the user {USER}, in the groups {', '.join(DEVICE_GROUPS)}.", make_user))
     person = os.environ.get("SUDO_USER", "root")
     if person != "root" and USER not in _groups(machine, person):
         words = (
             f"Add {person} to the group {USER}, which may push models, steer the line and read its journal."
         )
-        steps.append(
-            Step(words, lambda: machine.run("usermod", "--append", f"--groups={USER}", "--", person))
+        actions.append(
+            Action(words, lambda: machine.run("usermod", "--append", f"--groups={USER}", "--", person))
         )
     if not all(os.access(machine.path(place), os.F_OK) for place in (CONFIG.parent, MODEL.parent, TMPFILES)):
-        steps.append(Step(f"Make {CONFIG.parent}, {MODEL.parent} and {RUNTIME}.", make_folders))
-    return steps
+        actions.append(Action(f"Make {CONFIG.parent}, {MODEL.parent} and {RUNTIME}.", make_folders))
+    return actions
 
 
 def _groups(machine: Machine, user: str) -> set[str]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from deploy.install.boot import without_block
 from deploy.install.machine import Machine
-from deploy.install.plan import Step
+from deploy.install.plan import Action
 from deploy.places import (
     BOOT_CONFIG,
     CONFIG,
@@ -22,7 +22,7 @@ from deploy.places import (
 )
 
 
-def uninstall_steps(machine: Machine, purge: bool) -> list[Step]:
+def uninstall_actions(machine: Machine, purge: bool) -> list[Action]:
     def remove_service() -> None:
         # Stopped while its program is still there, so that the stop hook can drive the outputs off.
         machine.run("systemctl", "disable", *(["--now"] if machine.runs_systemd else []), SERVICE)
@@ -35,20 +35,20 @@ def uninstall_steps(machine: Machine, purge: bool) -> list[Step]:
         if machine.ask("getent", "group", USER) is not None:
             machine.run("groupdel", USER)
 
-    steps = []
+    actions = []
     if machine.path(UNIT).exists():
-        steps.append(Step(f"Stop the line, and remove {SERVICE}.", remove_service))
+        actions.append(Action(f"Stop the line, and remove {SERVICE}.", remove_service))
     boot = machine.read(BOOT_CONFIG)
     if (cleared := without_block(boot)) != boot:
         words = (
             f"Take tilegate's lines out of {BOOT_CONFIG}. After a reboot, only resistors hold the gates idle."
         )
-        steps.append(Step(words, partial(machine.write, BOOT_CONFIG, cleared)))
+        actions.append(Action(words, partial(machine.write, BOOT_CONFIG, cleared)))
     link = machine.path(PROGRAM)
     if link.is_symlink() and link.readlink() == machine.path(VENV / "bin/tilegate"):
-        steps.append(Step(f"Remove {PROGRAM}.", link.unlink))
+        actions.append(Action(f"Remove {PROGRAM}.", link.unlink))
     if machine.path(TMPFILES).exists():
-        steps.append(Step(f"Remove {TMPFILES}.", machine.path(TMPFILES).unlink))
+        actions.append(Action(f"Remove {TMPFILES}.", machine.path(TMPFILES).unlink))
     folders = {HOME: "", RUNTIME: ""}
     if purge:
         folders |= {
@@ -57,7 +57,7 @@ def uninstall_steps(machine: Machine, purge: bool) -> list[Step]:
         }
     for place, content in folders.items():
         if os.path.lexists(machine.path(place)):
-            steps.append(Step(f"Delete {place}{content}.", partial(shutil.rmtree, machine.path(place))))
+            actions.append(Action(f"Delete {place}{content}.", partial(shutil.rmtree, machine.path(place))))
     if purge and machine.ask("id", USER) is not None:
-        steps.append(Step(f"Remove the user and the group {USER}.", remove_user))
-    return steps
+        actions.append(Action(f"Remove the user and the group {USER}.", remove_user))
+    return actions

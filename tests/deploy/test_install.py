@@ -10,7 +10,7 @@ from deploy.install import release
 from deploy.install.boot import with_block, without_block
 from deploy.install.installer import Installer
 from deploy.install.plan import carry_out
-from deploy.install.uninstaller import uninstall_steps
+from deploy.install.uninstaller import uninstall_actions
 from deploy.install.wheel import Wheel
 from deploy.places import BOOT_CONFIG, CONFIG, HOME, MODEL, PROGRAM, RELEASES, UNIT, VENV
 from edge.terms.errors import TilegateError
@@ -52,7 +52,7 @@ def new_code(monkeypatch, content):
 
 def install(pi, args=YES, **given):
     installer = Installer(pi, **given)
-    carry_out(installer.steps, installer.notes, args)
+    carry_out(installer.actions, installer.notes, args)
     return installer
 
 
@@ -66,7 +66,7 @@ def test_one_command_goes_from_blank_to_running_and_a_second_changes_nothing(ins
     assert installed.groups == {"tilegate": ["gpio", "video", "input"], "ana": ["tilegate"]}
     assert installed.read(CONFIG).startswith(f'model = "{MODEL}"\nbelt')
     assert "dtparam=strict_gpiod\ngpio=6=op,dh,pu\n" in installed.read(BOOT_CONFIG)
-    assert Installer(installed, config=config, model=model_path).steps == []
+    assert Installer(installed, config=config, model=model_path).actions == []
 
 
 def test_field_failure_8_pip_is_held_to_the_system_s_numpy_and_gets_tilegate_as_a_file(installed):
@@ -96,7 +96,7 @@ def test_the_plan_comes_first_and_nothing_changes_without_a_yes(pi, monkeypatch,
 def test_without_a_model_nothing_starts_and_the_example_s_pins_are_left_alone(pi, config, model_path):
     assert "not started yet" in install(pi).outlook()[1]
     assert not pi.states and "gpio=" not in pi.read(BOOT_CONFIG)
-    assert Installer(pi).steps == []
+    assert Installer(pi).actions == []
     install(pi, config=config, model=model_path)
     assert pi.states == {"enabled", "active"}
 
@@ -158,7 +158,7 @@ def test_a_kit_touches_no_network_and_names_the_packages_that_the_image_lacks(pi
     pi.packages.add("python3-picamera2")
     install(pi, wheels=tmp_path)
     assert pi.ran("--no-index") and not pi.ran("apt-get")
-    assert Installer(pi).steps == []
+    assert Installer(pi).actions == []
 
 
 def test_a_32_bit_system_is_refused(pi):
@@ -169,8 +169,8 @@ def test_a_32_bit_system_is_refused(pi):
 
 @pytest.mark.parametrize("purge", [False, True])
 def test_uninstall_keeps_the_user_s_files_unless_it_purges(installed, purge):
-    carry_out(uninstall_steps(installed, purge), [], YES)
-    assert not installed.states and uninstall_steps(installed, purge) == []
+    carry_out(uninstall_actions(installed, purge), [], YES)
+    assert not installed.states and uninstall_actions(installed, purge) == []
     assert not any(os.path.lexists(installed.path(place)) for place in (HOME, UNIT, PROGRAM))
     assert installed.path(CONFIG).exists() == installed.path(MODEL).exists() == (not purge)
     assert installed.read(BOOT_CONFIG) == f"{BOOT}\n[all]\n"
