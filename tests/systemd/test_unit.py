@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -20,6 +21,18 @@ def test_systemd_has_nothing_to_say_about_the_unit(tmp_path):
         ["systemd-analyze", "verify", tmp_path / UNIT.name], capture_output=True, check=True
     )
     assert done.stdout + done.stderr == b""
+
+
+def test_every_device_group_that_a_module_makes_is_there_before_the_start():
+    """systemd drops a group that /proc/devices lacks. None stands for a part of the Pi's kernel itself."""
+    module_of = {"gpiochip": None, "dma_heap": None, "input": None, "video4linux": "videodev", "media": "mc"}
+
+    def values(key):
+        return " ".join(re.findall(rf"^{key}=(.*)", UNIT.read_text(), re.MULTILINE))
+
+    modules = {module_of[group] for group in re.findall(r"char-(\S+)", values("DeviceAllow"))} - {None}
+    units = {f"modprobe@{module}.service" for module in modules}
+    assert units and units <= set(values("Wants").split()) & set(values("After").split())
 
 
 def test_the_unit_and_the_code_agree():
