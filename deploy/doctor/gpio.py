@@ -17,6 +17,8 @@ from edge.config import Config
 from edge.line.chip import open_chip
 
 NODES = ("gpiochip[0-9]*", "media[0-9]*", "video[0-9]*", "v4l-subdev*", "dma_heap/*")
+DRIVERS = "/sys/bus/platform/drivers"
+"""Each links to the devices that it drives, and a device holds its GPIO chip."""
 LAST_PULLED_UP = 8
 """From power-on, GPIO 0 to 8 are pulled up and the rest down."""
 SHARED_PINS = {9: "SPI", 10: "SPI", 11: "SPI", 14: "the serial port", 15: "the serial port"}
@@ -73,16 +75,18 @@ def _sandboxed(node: Path, machine: Machine) -> Finding | None:
 
 
 def check_strict_gpiod(machine: Machine) -> Finding:
-    settings = [
-        path.read_text().strip()
-        for path in machine.path("/sys/module").glob("pinctrl_*/parameters/persist_gpio_outputs")
-    ]
-    if not settings:
+    """A kernel has the drivers of several boards, and strict_gpiod sets only that of this board's header."""
+    chips = machine.path(DRIVERS).glob("pinctrl-*/*/gpiochip[0-9]*")
+    modules = {chip.parents[1].name.replace("-", "_") for chip in chips}
+    settings = {
+        machine.read(f"/sys/module/{name}/parameters/persist_gpio_outputs").strip() for name in modules
+    }
+    if not (settings := settings - {""}):
         remedy = "Upgrade the kernel with `sudo apt full-upgrade`."
         return warn(
             "strict_gpiod", "This kernel does not say what becomes of a dead program's outputs.", remedy
         )
-    if set(settings) != {"N"}:
+    if settings != {"N"}:
         return fail("strict_gpiod", "Off: a gate would stay on after the daemon is killed.", SET_BOOT)
     return ok("strict_gpiod", "On: the kernel lets go of a dead program's outputs.")
 

@@ -33,6 +33,8 @@ journal = {{ folder = "journal", quota_mb = 20 }}
 runtime_folder = "run"
 """
 PERSIST = "/sys/module/pinctrl_rp1/parameters/persist_gpio_outputs"
+OLDER_PERSIST = "/sys/module/pinctrl_bcm2835/parameters/persist_gpio_outputs"
+DRIVERS = "/sys/bus/platform/drivers"
 HEAT = "/sys/class/thermal/thermal_zone0/temp"
 TRIGGER = "/sys/module/imx296/parameters/trigger_mode"
 
@@ -48,18 +50,26 @@ def line(tmp_path, model_path):
 
 @pytest.fixture
 def pi(tmp_path, monkeypatch):
-    """A sound Pi, as far as files can make one."""
+    """A sound Pi 5, as far as files can make one."""
     pi = StandIn(tmp_path / "pi")
     pi.states = {"enabled", "active"}
     for place, text in {
         "/etc/os-release": 'PRETTY_NAME="Debian 12"\nVERSION_CODENAME=bookworm\n',
+        # The kernel also has the driver of older boards, which is idle and which strict_gpiod leaves alone.
         PERSIST: "N\n",
+        OLDER_PERSIST: "Y\n",
+        f"{DRIVERS}/pinctrl-bcm2835/uevent": "",
+        f"{DRIVERS}/pinctrl-bcm2712/107d504100.pinctrl/uevent": "",
+        f"{DRIVERS}/brcmstb-gpio/107d508500.gpio/gpiochip10/dev": "254:10\n",
+        "/sys/devices/platform/1f000d0000.gpio/gpiochip0/dev": "254:0\n",
+        f"{DRIVERS}/pinctrl-rp1/uevent": "",
         HEAT: "52100\n",
         TRIGGER: "0\n",
         UNIT: (units_folder() / SERVICE).read_text(),
         BOOT_CONFIG: with_block("", boot_lines([(22, True), (24, True)])),
     }.items():
         pi.write(place, text)
+    pi.link(f"{DRIVERS}/pinctrl-rp1/1f000d0000.gpio", "/sys/devices/platform/1f000d0000.gpio")
     monkeypatch.setattr(pace, "RUNS", 2)
     monkeypatch.setattr(marks, "DIAMETERS_PX", (32,))
     monkeypatch.setattr(gpio, "open_chip", lambda _: SimpleNamespace(close=lambda: None))
@@ -140,6 +150,18 @@ def test_a_runtime_that_is_missing_is_named_and_the_rest_is_still_checked(pi, li
     monkeypatch.setitem(sys.modules, "edge.model.runtime", None)
     pi.write(PERSIST, "Y")
     assert troubles(pi, line()) == {"runtime": "fail", "strict_gpiod": "fail"}
+
+
+@pytest.mark.parametrize(("setting", "level"), [("N", "ok"), ("Y", "fail"), (None, "warn")])
+def test_on_a_pi_4_only_its_own_driver_says_whether_outputs_are_let_go(pi, setting, level):
+    pi.path(f"{DRIVERS}/pinctrl-rp1/1f000d0000.gpio").rename(
+        pi.path(f"{DRIVERS}/pinctrl-bcm2835/fe200000.gpio")
+    )
+    pi.write(PERSIST, "Y\n" if setting == "N" else "N\n")
+    pi.path(OLDER_PERSIST).unlink()
+    if setting:
+        pi.write(OLDER_PERSIST, f"{setting}\n")
+    assert gpio.check_strict_gpiod(pi).level == level
 
 
 def test_devices_that_the_service_may_not_open_are_found(pi, line, monkeypatch):
