@@ -25,7 +25,7 @@ def locked_controls(settings: CameraSettings) -> dict[str, Any]:
     }
 
 
-def disobedience(settings: CameraSettings, metadata: dict[str, Any]) -> str:
+def unmet_setting(settings: CameraSettings, metadata: dict[str, Any]) -> str:
     """How a frame's metadata departs from the settings, or "". libcamera clamps a value without a word."""
     for control, name, wanted, slack in (
         ("ExposureTime", "exposure_us", settings.exposure_us, _ROW_US),

@@ -14,8 +14,10 @@ from typing import Any
 
 from edge.camera.frame import CameraError, Frame
 from edge.camera.inbox import Inbox
-from edge.camera.locking import disobedience, locked_controls
-from edge.camera.sensor import prepare_sensor
+from edge.camera.locking import locked_controls, unmet_setting
+from edge.camera.pipeline import STRIP_BUFFERS, pipeline_file
+from edge.camera.sensor import MODEL, prepare_sensor
+from edge.camera.tuning import steady_tuning, tuning_name_of
 from edge.config.camera import CameraSettings
 
 START_TIMEOUT_S = 10.0
@@ -33,7 +35,7 @@ class PiCamera:
         self._settling = SETTLING_FRAMES
         self._camera: Any = None
         gc.collect()  # A closed camera lingers in a cycle, with its descriptors and the sensor's old crop.
-        self._cropped = prepare_sensor(settings)
+        self._global_shutter_tuning = prepare_sensor(settings)
         self._libcamera, self._picamera2 = _import_picamera2()
         try:
             _within(START_TIMEOUT_S, self._start, "start")
@@ -60,20 +62,16 @@ class PiCamera:
     def _start(self) -> None:
         """Configures once. Each new configuration would allocate buffers anew, until none are left."""
         settings = self._settings
-        if settings.number >= len(self._picamera2.Picamera2.global_camera_info()):
-            raise CameraError(
-                f"There is no camera number {settings.number}. Check the cable, and see what "
-                "`rpicam-hello --list-cameras` finds."
-            )
-        camera = self._camera = self._picamera2.Picamera2(settings.number)
-        atexit.unregister(camera.close)  # it would hold up the exit if the driver hangs
+        with pipeline_file(settings.mode):
+            self._open_with_own_tuning()
+        camera = self._camera
         wanted = "RGB888" if settings.colour else "YUV420"  # RGB888 is B, G, R in memory
         configuration = camera.create_video_configuration(
             main={"size": settings.frame_size, "format": wanted},
             raw=None,
             colour_space=self._libcamera.ColorSpace.Sycc(),  # the default squeezes grey into 16 to 235
             controls={k: v for k, v in locked_controls(settings).items() if k in camera.camera_controls},
-            buffer_count=24 if settings.mode.strips else 6,
+            buffer_count=STRIP_BUFFERS if settings.mode.strips else 6,
             queue=False,
             display=None,
             encode=None,
@@ -86,17 +84,48 @@ class PiCamera:
                 f"The camera offers {size[0]}x{size[1]} in {given['main']['format']}, not what was asked. "
                 "Change width, height or colour in [camera]."
             )
-        if self._cropped and tuple((given.get("sensor") or {}).get("output_size", size)) != size:
+        # The sensor's mode names the full size under any crop. Only this property follows the driver.
+        properties = camera.camera_properties
+        cropped = self._global_shutter_tuning and properties.get("Model") == MODEL
+        if cropped and tuple(properties["ScalerCropMaximum"][2:]) != size:
             raise CameraError(
                 "The sensor's crop did not hold. Stop other users of the camera, then try again."
             )
         camera.post_callback = self._on_request
         camera.start()
 
+    def _open_with_own_tuning(self) -> None:
+        """libcamera reads a tuning only as its manager starts, and names a sensor only after that.
+
+        So any but the Global Shutter camera is opened twice. The manager ends with its last camera.
+        """
+        self._open(self._global_shutter_tuning)
+        name = tuning_name_of(self._camera.camera_properties)
+        if name and name != self._global_shutter_tuning:
+            self._camera.close()
+            self._camera = None
+            gc.collect()  # What lingers of the camera would keep the manager alive.
+            self._open(name)
+
+    def _open(self, tuning_name: str) -> None:
+        number, picamera2 = self._settings.number, self._picamera2
+        tuning = steady_tuning(picamera2, tuning_name) if tuning_name else None
+        try:
+            self._camera = picamera2.Picamera2(number, tuning=tuning)
+        except (RuntimeError, IndexError) as error:
+            # Asked any earlier, this would start the manager without the tuning.
+            if number < len(picamera2.Picamera2.global_camera_info()):
+                raise
+            raise CameraError(
+                f"There is no camera number {number}. Check the cable, and see what "
+                "`rpicam-hello --list-cameras` finds."
+            ) from error
+        atexit.unregister(self._camera.close)  # it would hold up the exit if the driver hangs
+
     def _on_request(self, request: Any) -> None:
         try:
             metadata = request.get_metadata()
-            wrong = disobedience(self._settings, metadata)
+            wrong = unmet_setting(self._settings, metadata)
             if not wrong:
                 self._settling = 0
                 self._inbox.put(self._copy(request, metadata))

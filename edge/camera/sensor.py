@@ -3,36 +3,36 @@
 Both are driver state that outlives a process, so both are set at every start.
 """
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 from edge.camera.frame import CameraError
+from edge.camera.tuning import tuning_name
 from edge.config.camera import SENSOR_SIZE, CameraSettings
 
+MODEL = "imx296"
+_LEAST_WIDTH = 80
+_MONO_CODE = "Y10_1X10"
 _MEDIA_CTL_TIMEOUT_S = 5
 _SENSOR = re.compile(r"entity \d+: (imx296 \d+-001a) .*?fmt:(\w+)/", re.DOTALL)
 
 
-def prepare_sensor(settings: CameraSettings, root: Path = Path("/")) -> bool:
-    """Call it before importing picamera2. True if there is such a sensor, now cropped to the frame's size."""
+def prepare_sensor(settings: CameraSettings, root: Path = Path("/")) -> str:
+    """Crops the sensor to the frame's size, and names its tuning file. Empty if there is no such sensor."""
     triggered = settings.mode.triggered
     switch = root / "sys/module/imx296/parameters/trigger_mode"
     sensors = _find_sensors(root) if switch.exists() else []
     if not sensors:
         if triggered:
             raise CameraError("external-trigger needs the Global Shutter camera, and none is attached.")
-        return False
+        return ""
     if len(sensors) > 1:
         raise CameraError("Two Global Shutter cameras are attached. They share one driver; unplug one.")
     _set_trigger(switch, triggered)
-    _crop(*sensors[0], settings.frame_size)
-    if triggered:
-        pi_5 = b"bcm2712" in (root / "proc/device-tree/compatible").read_bytes()
-        name = f"long-timeout-{'pisp' if pi_5 else 'bcm2835'}.yaml"
-        os.environ["LIBCAMERA_RPI_CONFIG_FILE"] = str(Path(__file__).with_name(name))
-    return True
+    device, entity, code = sensors[0]
+    _crop(device, entity, code, settings.frame_size)
+    return tuning_name(MODEL, mono=code == _MONO_CODE)
 
 
 def _find_sensors(root: Path) -> list[tuple[Path, str, str]]:
@@ -54,10 +54,12 @@ def _set_trigger(switch: Path, triggered: bool) -> None:
 
 
 def _crop(device: Path, entity: str, code: str, size: tuple[int, int]) -> None:
-    if any(side % 4 or side > most for side, most in zip(size, SENSOR_SIZE, strict=True)):
+    if size[0] < _LEAST_WIDTH or any(
+        side % 4 or side > most for side, most in zip(size, SENSOR_SIZE, strict=True)
+    ):
         raise CameraError(
             f"The Global Shutter camera cannot give {size[0]}x{size[1]}. "
-            f"Choose a width and height in steps of 4, up to {SENSOR_SIZE[0]}x{SENSOR_SIZE[1]}."
+            f"Choose a width and height in steps of 4, from {_LEAST_WIDTH} wide up to {SENSOR_SIZE[0]}x{SENSOR_SIZE[1]}."
         )
     x, y = ((most - side) // 8 * 4 for side, most in zip(size, SENSOR_SIZE, strict=True))
     shape = f"{size[0]}x{size[1]}"

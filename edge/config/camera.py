@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from edge.config.board import is_pi_5
 from edge.config.modes import MODES, Mode, ModeName
 
 Travel = Literal["down", "up", "left", "right"]
@@ -17,6 +18,10 @@ SENSOR_SIZE = (1456, 1088)
 ROWS_PER_SECOND = 67_500
 BLANK_ROWS = 30
 
+STRIP_ROWS = 96
+PI_5_STRIP_ROWS = 272
+"""A Pi 5 gives the sensor just four buffers, so only a longer period buys time before a strip is lost."""
+
 
 class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mode_name: ModeName = msgspec.field(name="mode", default="photo-eye")
@@ -25,8 +30,8 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     number: Annotated[int, Meta(ge=0, le=7)] = 0
     width: Pixels = SENSOR_SIZE[0]
     height: Pixels = SENSOR_SIZE[1]
-    strip_rows: Annotated[int, Meta(ge=4, le=SENSOR_SIZE[1], multiple_of=4)] = 96
-    """In line-scan mode, the rows read from the middle of the sensor."""
+    strip_rows: Annotated[int, Meta(ge=4, le=SENSOR_SIZE[1], multiple_of=4)] = 0
+    """In line-scan mode, the rows read from the middle of the sensor. Left out, what suits the board."""
     frame_rate: Annotated[float, Meta(ge=1, le=2000)] | None = None
     """Frames a second. Left out, the most that the Global Shutter camera gives for that many rows."""
     colour: bool = False
@@ -46,6 +51,8 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     """A frame overdue by this long means that the camera has stalled."""
 
     def __post_init__(self) -> None:
+        if not self.strip_rows:
+            msgspec.structs.force_setattr(self, "strip_rows", self._usual_strip_rows())
         if self.mode.strips:
             if self.travel not in ("down", "up"):
                 raise ValueError('line-scan needs travel = "down" or "up"; turn the camera a quarter turn')
@@ -56,6 +63,12 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
                 f"exposure_us is longer than a frame ({self.period_ns // 1000} us); "
                 "shorten it or lower frame_rate"
             )
+
+    def _usual_strip_rows(self) -> int:
+        # A given frame_rate sets the period itself, and may be beyond taller strips.
+        if self.mode.strips and not self.folder and self.frame_rate is None and is_pi_5():
+            return min(PI_5_STRIP_ROWS, self.height // 4 * 4)
+        return STRIP_ROWS
 
     @property
     def mode(self) -> Mode:

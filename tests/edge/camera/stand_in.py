@@ -1,13 +1,19 @@
-"""A stand-in for picamera2, for the failures that its virtual camera cannot be made to show."""
+"""A stand-in for picamera2, on a Pi, for what libcamera's virtual camera cannot be made to show."""
 
 import contextlib
+import json
+import os
+import re
 import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 PADDING = 16
+FULL_SIZE = (1456, 1088)
+BGGR, MONO = 3, 5
 CONTROLS = [
     "ExposureTime",
     "AnalogueGain",
@@ -18,8 +24,30 @@ CONTROLS = [
 ]
 
 
+def stock_tuning(name):
+    """Adaptive contrast is on unless a tuning says otherwise."""
+    return {
+        "version": 2.0,
+        "algorithms": [
+            {"rpi.black_level": {"of": name}},
+            {"rpi.alsc": {"omega": 1.3, "n_iter": 100}},
+            {"rpi.contrast": {"gamma_curve": [0, 0, 65535, 65535]}},
+        ],
+    }
+
+
 class Picamera2:
-    def __init__(self):
+    """As in libcamera, the tuning and the pipeline file are read once, by whatever starts the manager."""
+
+    def __init__(self, root):
+        self._root = root
+        self.model, self.filters = "imx296", BGGR
+        self.tuning_files = {
+            f"{name}.json": stock_tuning(name) for name in ("imx296", "imx296_mono", "imx477")
+        }
+        self.manager = None
+        self.opened = 0
+        self.crop_holds = True
         self.camera_controls = dict.fromkeys(CONTROLS)
         self.configurations = []
         self.first_frames = [{}]
@@ -27,12 +55,29 @@ class Picamera2:
         self.released = threading.Event()
         self.closed = False
 
-    def __call__(self, number):
+    def __call__(self, number, tuning=None):
         self._enter("open")
+        self._start_manager(tuning)
+        if number > 0:
+            raise RuntimeError(f"No camera number {number} found")
+        self.opened += 1
+        self.closed = False
+        self.camera_properties = {"Model": self.model}
+        if self.filters is not None:
+            self.camera_properties |= {
+                "ColorFilterArrangement": self.filters,
+                "ScalerCropMaximum": (0, 0, 0, 0),
+            }
         return self
 
     def global_camera_info(self):
-        return [{"Model": "imx296"}]
+        self._start_manager(None)
+        return [{"Model": self.model}]
+
+    def load_tuning_file(self, name):
+        if name not in self.tuning_files:
+            raise RuntimeError("Tuning file not found")
+        return json.loads(json.dumps(self.tuning_files[name]))
 
     def create_video_configuration(self, **configuration):
         return configuration
@@ -40,6 +85,10 @@ class Picamera2:
     def configure(self, configuration):
         if unknown := configuration["controls"].keys() - self.camera_controls.keys():
             raise RuntimeError(f"Control {unknown} is not advertised by libcamera")
+        if self.filters is not None:
+            # The driver lists one mode, whatever its crop. ScalerCropMaximum is the crop itself.
+            configuration = configuration | {"sensor": {"bit_depth": 10, "output_size": FULL_SIZE}}
+            self.camera_properties = self.camera_properties | {"ScalerCropMaximum": self._crop()}
         self.configurations.append(configuration)
 
     def camera_configuration(self):
@@ -52,7 +101,7 @@ class Picamera2:
 
     def close(self):
         self._enter("close")
-        self.closed = True
+        self.closed, self.manager = True, None
 
     def send(self, level=100, **metadata):
         """Hands the callback one frame, then reuses its buffer."""
@@ -79,6 +128,17 @@ class Picamera2:
                 Picamera2=self, MappedArray=lambda request, stream, write: contextlib.nullcontext(request)
             ),
         }
+
+    def _start_manager(self, tuning):
+        if self.manager is None:
+            path = os.environ.get("LIBCAMERA_RPI_CONFIG_FILE")
+            pipeline = json.loads(Path(path).read_text()) if path else None
+            self.manager = SimpleNamespace(tuning=tuning, pipeline=pipeline)
+
+    def _crop(self):
+        crops = re.findall(r"crop:\((\d+),(\d+)\)/(\d+)x(\d+)", (self._root / "bin/calls").read_text())
+        held = crops and self.crop_holds and self.model == "imx296"
+        return tuple(map(int, crops[-1])) if held else (0, 0, *FULL_SIZE)
 
     def _enter(self, call):
         if call == self.hangs_in:

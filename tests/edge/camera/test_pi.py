@@ -1,5 +1,6 @@
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -7,24 +8,24 @@ from edge.camera import inbox, pi
 from edge.camera.frame import CameraError
 from edge.config.camera import CameraSettings
 from edge.station.opener import open_camera
-from tests.edge.camera.stand_in import Picamera2
+from tests.edge.camera.stand_in import MONO, Picamera2
 
 PERIOD_NS = 10_000_000
 
 
 @pytest.fixture
-def device(monkeypatch):
-    device = Picamera2()
+def device(monkeypatch, root):
+    device = Picamera2(root)
     for name, module in device.modules().items():
         monkeypatch.setitem(sys.modules, name, module)
-    monkeypatch.setattr(pi, "prepare_sensor", lambda settings: True)
+    monkeypatch.setattr(pi, "prepare_sensor", partial(pi.prepare_sensor, root=root))
     yield device
     device.released.set()
 
 
 def opened(**settings):
     return open_camera(
-        CameraSettings(**{"width": 64, "height": 48, "frame_rate": 100, "timeout_s": 0.05} | settings)
+        CameraSettings(**{"width": 80, "height": 48, "frame_rate": 100, "timeout_s": 0.05} | settings)
     )
 
 
@@ -55,7 +56,7 @@ def test_a_mono_camera_is_sent_no_colour_controls(device):
     assert opened().read(0)
 
 
-@pytest.mark.parametrize(("colour", "shape"), [(False, (48, 64)), (True, (48, 64, 3))])
+@pytest.mark.parametrize(("colour", "shape"), [(False, (48, 80)), (True, (48, 80, 3))])
 def test_a_frame_is_a_copy_without_padding_and_ends_at_the_sensor_s_timestamp(device, colour, shape):
     device.first_frames = [{"SensorTimestamp": 5_000_000, "ExposureTime": 489}]
     (frame,) = opened(colour=colour).read(0)
@@ -70,7 +71,7 @@ def test_a_late_reader_gets_every_frame_and_a_lost_one_is_marked(device):
 
 
 def test_memory_is_bounded_when_nobody_reads_and_the_loss_is_marked(device, monkeypatch):
-    monkeypatch.setattr(inbox, "MOST_WAITING_BYTES", 3 * 64 * 48)
+    monkeypatch.setattr(inbox, "MOST_WAITING_BYTES", 3 * 80 * 48)
     device.first_frames = [{"SensorTimestamp": number * PERIOD_NS} for number in range(9)]
     assert [(f.end_ns // PERIOD_NS, f.after_gap) for f in opened().read(0)] == [
         (6, True),
@@ -156,10 +157,107 @@ def test_a_missing_camera_is_named(device):
         opened(number=1)
 
 
+@pytest.mark.parametrize(("mode", "shape"), [("line-scan", (16, 80)), ("photo-eye", (48, 80))])
+def test_a_cropped_sensor_gives_frames_though_its_mode_names_the_full_size(device, mode, shape):
+    device.first_frames = [{}, {}]
+    assert opened(mode_name=mode, strip_rows=16).read(0)[0].pixels.shape == shape
+
+
 def test_a_crop_that_did_not_hold_is_refused(device):
-    device.create_video_configuration = lambda **given: given | {"sensor": {"output_size": (1456, 1088)}}
+    device.crop_holds = False
     with pytest.raises(CameraError, match="crop did not hold"):
         opened(mode_name="line-scan", strip_rows=16)
+
+
+def steadied(name):
+    return [
+        {"rpi.black_level": {"of": name}},
+        {"rpi.alsc": {"omega": 1.3, "n_iter": 0}},
+        {"rpi.contrast": {"gamma_curve": [0, 0, 65535, 65535], "ce_enable": 0}},
+    ]
+
+
+def test_the_tone_curve_and_the_lens_shading_are_fixed_before_the_manager_starts(device):
+    opened()
+    assert (device.manager.tuning["algorithms"], device.opened) == (steadied("imx296"), 1)
+
+
+def test_a_mono_sensor_keeps_its_own_tuning(device, monkeypatch):
+    monkeypatch.setenv("SENSOR_CODE", "Y10_1X10")
+    device.filters = MONO
+    opened()
+    assert (device.manager.tuning["algorithms"], device.opened) == (steadied("imx296_mono"), 1)
+
+
+@pytest.mark.parametrize("beside_global_shutter", [False, True])
+def test_another_sensor_gets_its_own_tuning_fixed_and_scales_to_the_frame(
+    device, root, beside_global_shutter
+):
+    device.model = "imx477"
+    if not beside_global_shutter:
+        (root / "dev/media2").unlink()
+    assert opened().read(0)
+    assert device.manager.tuning["algorithms"] == steadied("imx477")
+
+
+def test_a_usb_camera_needs_no_tuning(device, root):
+    (root / "dev/media2").unlink()
+    device.model, device.filters = "HD Webcam", None
+    assert opened().read(0)
+    assert (device.manager.tuning, device.opened) == (None, 1)
+
+
+def test_a_tuning_without_lens_shading_or_in_the_first_format_is_fixed_too(device):
+    device.tuning_files["imx296.json"] = {"rpi.contrast": {"ce_enable": 1}}
+    opened()
+    assert device.manager.tuning == {"rpi.contrast": {"ce_enable": 0}}
+
+
+def test_a_missing_tuning_is_named(device):
+    device.tuning_files.clear()
+    with pytest.raises(CameraError, match=r"imx296\.json, cannot be read.*libcamera-ipa"):
+        opened()
+
+
+@pytest.mark.parametrize(
+    ("chip", "mode", "target", "options"),
+    [
+        ("bcm2711", "line-scan", "bcm2835", {"min_total_unicam_buffers": 24}),
+        ("bcm2712", "line-scan", "pisp", {"num_cfe_config_queue": 4}),
+        ("bcm2711", "external-trigger", "bcm2835", {"camera_timeout_value_ms": 2_000_000_000}),
+        ("bcm2712", "external-trigger", "pisp", {"camera_timeout_value_ms": 2_000_000_000}),
+    ],
+)
+def test_strips_get_the_sensor_s_buffers_and_a_trigger_a_timeout_of_weeks(
+    device, root, chip, mode, target, options
+):
+    (root / "proc/device-tree/compatible").write_text(f"brcm,{chip}\0")
+    opened(mode_name=mode, strip_rows=16)
+    assert device.manager.pipeline == {"version": 1.0, "target": target, "pipeline_handler": options}
+
+
+def test_whole_frames_taken_after_strips_get_the_system_s_pipeline_file(device, root, monkeypatch):
+    (root / "rpi_apps.yaml").write_text('{"version": 1.0}')
+    monkeypatch.setenv("LIBCAMERA_RPI_CONFIG_FILE", str(root / "rpi_apps.yaml"))
+    opened(mode_name="line-scan", strip_rows=16).close()
+    opened()
+    assert device.manager.pipeline == {"version": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("chip", "settings", "rows"),
+    [
+        ("bcm2711", {}, 96),
+        ("bcm2712", {}, 272),
+        ("bcm2712", {"height": 202}, 200),
+        ("bcm2712", {"strip_rows": 96}, 96),
+        ("bcm2712", {"frame_rate": 500}, 96),
+        ("bcm2712", {"folder": "tiles"}, 96),
+    ],
+)
+def test_a_pi_5_reads_taller_strips_unless_told_otherwise(root, chip, settings, rows):
+    (root / "proc/device-tree/compatible").write_text(f"brcm,{chip}\0")
+    assert CameraSettings(mode_name="line-scan", **settings).frame_size == (1456, rows)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,18 @@
 """Run by `make test-camera`, inside a root with real picamera2 and libcamera's virtual camera."""
 
 import contextlib
+import json
 import os
 import time
+import weakref
+from pathlib import Path
 
+import libcamera
 import numpy as np
 import picamera2
 import pytest
 
+from edge.camera import pi
 from edge.camera.frame import CameraError
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.station.opener import open_camera
@@ -72,6 +77,40 @@ def test_strips_at_full_rate_stitch_into_tiles_of_the_right_size():
     assert np.median(np.diff(times_ns)) == pytest.approx(settings.period_ns, rel=0.15)
     assert "" in problems
     assert set(problems) <= {"", DROPPED}
+
+
+@pytest.mark.parametrize("known_ahead", [True, False])
+def test_the_manager_that_serves_the_camera_started_with_the_tuning_and_the_pipeline_file(
+    monkeypatch, known_ahead
+):
+    """The virtual camera reads neither, so this looks at what a Pi's would have found."""
+    settings = CameraSettings(mode_name="line-scan", number=number_of("strips"))
+    list(frames_for(0, settings))  # ends the manager that `number_of` started
+    stock = Path("/usr/share/libcamera/ipa/rpi/vc4/rig.json")
+    stock.parent.mkdir(parents=True, exist_ok=True)
+    stock.write_text('{"version": 2.0, "algorithms": [{"rpi.contrast": {"ce_enable": 1}}]}')
+    monkeypatch.setattr(pi, "prepare_sensor", lambda _: stock.name if known_ahead else "")
+    monkeypatch.setattr(pi, "tuning_name_of", lambda _: stock.name)
+    managers, found, singleton = weakref.WeakSet(), [], libcamera.CameraManager.singleton
+
+    def watched():
+        if not managers:
+            paths = (os.environ.get(f"LIBCAMERA_RPI_{kind}_FILE") for kind in ("TUNING", "CONFIG"))
+            found.append([path and json.loads(Path(path).read_text()) for path in paths])
+        managers.add(manager := singleton())
+        return manager
+
+    monkeypatch.setattr(libcamera.CameraManager, "singleton", watched)
+    assert list(frames_for(0.2, settings))
+    tuning, pipeline = found[-1]
+    assert len(found) == (1 if known_ahead else 2)
+    assert tuning["algorithms"] == [{"rpi.contrast": {"ce_enable": 0}}]
+    assert pipeline["pipeline_handler"] == {"min_total_unicam_buffers": 24}
+
+
+def test_a_missing_camera_is_named():
+    with pytest.raises(CameraError, match="no camera number 7"):
+        open_camera(CameraSettings(number=7))
 
 
 def test_a_stall_is_noticed_and_a_new_camera_recovers():
