@@ -6,13 +6,18 @@ definition takes a new name.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from edge.features import kernels as k
 from edge.features import statistics as s
+from edge.terms.signs import Cause
 
 TILE = "tile"
 AXES = {"x": (1, 0), "y": (0, 1)}
+
+Region = tuple[slice, slice]
+"""Rows and columns of a map's grid of cells."""
+_INSIDE, _RIM, _ALL = slice(1, -1), slice(None, None, s.GRID - 1), slice(None)
 
 
 class Step(NamedTuple):
@@ -35,6 +40,19 @@ class Feature(NamedTuple):
     """It follows the worst place on a tile, so a value under that of good tiles says nothing."""
     local: bool = True
     """False when it describes the tile as a whole, so that no place can be pointed at."""
+    region: Region = (_ALL, _ALL)
+    """The cells that it looks at."""
+
+
+class Symptom(NamedTuple):
+    """What a slow change in a feature tells an operator."""
+
+    subject: str
+    unit: Literal["log", "tens"]
+    causes: tuple[Cause, Cause]
+    """Of a fall, and of a rise."""
+    follows_shade: bool = True
+    """A change of shade lot moves it."""
 
 
 STEPS: dict[str, Step] = {}
@@ -59,6 +77,14 @@ SENTINELS = (
     "colour.bluer.peak",
 )
 """Measured by every model, selected or not, to notice a tile unlike any that it was trained on."""
+SYMPTOMS = {
+    "brightness": Symptom("Brightness", "log", ("light", "light")),
+    "sharpness": Symptom("Sharpness", "log", ("lens", "product"), follows_shade=False),
+    "half.dark.mean": Symptom("Fine detail", "log", ("lens", "product"), follows_shade=False),
+    "colour.a.tint": Symptom("Redness", "tens", ("product", "product")),
+    "colour.b.tint": Symptom("Yellowness", "tens", ("product", "product")),
+}
+"""The sentinels whose drift points to a cause."""
 
 
 def reference_of(feature: str) -> str:
@@ -87,14 +113,13 @@ def _measure(found: str, subject: str, colour: bool = False) -> str:
             f"{found}.{name}", Feature(f"{subject}: {words}", found, colour), kernel, *inputs, **options
         )
 
-    def peak(words: str) -> Feature:
-        return Feature(f"{subject}: {words}", found, colour, peak=True)
+    def peak(words: str, region: Region = (_ALL, _ALL)) -> Feature:
+        return Feature(f"{subject}: {words}", found, colour, peak=True, region=region)
 
-    def worst(name: str, words: str, kernel: Callable[..., Any], source: str, **options: Any) -> None:
-        strongest = _offer(f"{found}.{name}", peak(words), kernel, source, **options)
-        _offer(
-            f"{strongest}_ratio", peak(f"{words}, against a typical cell"), s.difference, strongest, typical
-        )
+    def worst(name: str, feature: Feature, kernel: Callable[..., Any], source: str, **options: Any) -> None:
+        strongest = _offer(f"{found}.{name}", feature, kernel, source, **options)
+        ratio = feature._replace(words=f"{feature.words}, against a typical cell")
+        _offer(f"{strongest}_ratio", ratio, s.difference, strongest, typical)
 
     mean = overall("mean", "the average", s.mean, found)
     deviation = overall("deviation", "the variation", s.deviation, found)
@@ -105,15 +130,26 @@ def _measure(found: str, subject: str, colour: bool = False) -> str:
     peaks = _step(f"{found}.peaks", s.cell_peaks, found)
     ranks = _step(f"{found}.ranked_peaks", s.ranked, peaks)
     typical = overall("typical", "the strongest in a typical cell", s.at_rank, ranks, rank=50)
-    worst("peak", "the strongest", s.peak, found)
-    worst("inner", "the strongest away from the rim", s.peak_inside, found, rows=True, columns=True)
-    worst("no_ends", "the strongest, top and bottom apart", s.peak_inside, found, rows=True, columns=False)
-    worst("no_sides", "the strongest, sides apart", s.peak_inside, found, rows=False, columns=True)
-    worst("third", "the third strongest cell", s.at_rank, ranks, rank=-3)
-    worst("tenth", "the tenth strongest cell", s.at_rank, ranks, rank=-10)
-    _offer(f"{found}.ends", peak("the strongest at the top or bottom"), s.peak_at_rim, found, ends=True)
-    _offer(f"{found}.sides", peak("the strongest at the sides"), s.peak_at_rim, found, ends=False)
-    _offer(f"{found}.corners", peak("the strongest in a corner"), s.peak_at_corners, found)
+    worst("peak", peak("the strongest"), s.peak, found)
+    for name, words, rows, columns in (
+        ("inner", "the strongest away from the rim", True, True),
+        ("no_ends", "the strongest, top and bottom apart", True, False),
+        ("no_sides", "the strongest, sides apart", False, True),
+    ):
+        region = (_INSIDE if rows else _ALL, _INSIDE if columns else _ALL)
+        worst(name, peak(words, region), s.peak_inside, found, rows=rows, columns=columns)
+    worst("third", peak("the third strongest cell"), s.at_rank, ranks, rank=-3)
+    worst("tenth", peak("the tenth strongest cell"), s.at_rank, ranks, rank=-10)
+    ends = peak("the strongest at the top or bottom", (_RIM, _INSIDE))
+    _offer(f"{found}.ends", ends, s.peak_at_rim, found, ends=True)
+    _offer(
+        f"{found}.sides",
+        peak("the strongest at the sides", (_INSIDE, _RIM)),
+        s.peak_at_rim,
+        found,
+        ends=False,
+    )
+    _offer(f"{found}.corners", peak("the strongest in a corner", (_RIM, _RIM)), s.peak_at_corners, found)
 
     relative = _step(f"{found}.relative_peaks", s.less_typical, peaks, typical)
     _compare(f"{found}.unusual", peak("the most beyond good tiles at that place"), s.most_unusual, peaks)

@@ -9,17 +9,6 @@ from edge.features.catalogue import FEATURES, REFERENCES, STEPS
 from edge.features.plan import Plan
 from edge.features.statistics import GRID, cell_peaks
 
-# The cells that a statistic looks at, as rows and columns of the grid.
-_INSIDE, _RIM, _ALL = slice(1, -1), slice(None, None, GRID - 1), slice(None)
-_REGIONS = {
-    "inner": (_INSIDE, _INSIDE),
-    "no_ends": (_INSIDE, _ALL),
-    "no_sides": (_ALL, _INSIDE),
-    "ends": (_RIM, _INSIDE),
-    "sides": (_INSIDE, _RIM),
-    "corners": (_RIM, _RIM),
-}
-
 
 def heat_map(feature: str, tile: np.ndarray, reference: Any = None) -> np.ndarray:
     """The feature's map as the feature weighs it: from 0 to 1, at the tile's size."""
@@ -38,6 +27,6 @@ def heat_map(feature: str, tile: np.ndarray, reference: Any = None) -> np.ndarra
     elif not FEATURES[feature].peak:
         heat = cv2.GaussianBlur(heat, (0, 0), max(0.5, min(found.shape) / 60))
     region = np.zeros((GRID, GRID), np.float32)
-    region[_REGIONS.get(feature.rsplit(".", 1)[-1].removesuffix("_ratio"), (_ALL, _ALL))] = 1
+    region[FEATURES[feature].region] = 1
     heat = cv2.resize(heat, size) * cv2.resize(region, size, interpolation=cv2.INTER_NEAREST)
     return heat / max(float(heat.max()), 1e-9)

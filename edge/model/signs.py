@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Literal
 
+from edge.features.catalogue import SYMPTOMS
 from edge.model.manifest import Manifest
 from edge.terms.lots import Shades
 from edge.terms.signs import LEAST_SHIFT, Cause, Sign, Signs
@@ -14,13 +14,6 @@ SHARE_OF_MARGIN = 0.25
 """Of the way from the usual training tiles to those that are rejected as unknown."""
 SHARE_OF_TOLERANCE = 0.3
 
-_SENTINELS: dict[str, tuple[str, Cause, Cause]] = {
-    "brightness": ("Brightness", "light", "light"),
-    "sharpness": ("Sharpness", "lens", "product"),
-    "half.dark.mean": ("Fine detail", "lens", "product"),
-    "colour.a.tint": ("Redness", "product", "product"),
-    "colour.b.tint": ("Yellowness", "product", "product"),
-}
 _SHADE: dict[str, Cause] = {"Lightness": "light", "Redness": "product", "Yellowness": "product"}
 _ROWS = ("top", "upper", "middle", "lower", "bottom")
 _COLUMNS = ("far left", "left", "centre", "right", "far right")
@@ -36,11 +29,10 @@ def signs_of(manifest: Manifest, describe: Callable[[str], str]) -> Signs:
             (familiar.high[place] - high) * SHARE_OF_MARGIN,
         )
         # A change of lot moves whatever depends on colour, and is no drift. The offset from the lot stands in.
-        least = inf if shades and name not in ("sharpness", "half.dark.mean") else LEAST_SHIFT
-        if name in _SENTINELS:
-            subject, fall, rise = _SENTINELS[name]
-            unit: Literal["log", "tens"] = "tens" if name.endswith("tint") else "log"
-            signs.append(Sign(subject, unit, (fall, rise), least, (low, high), margins))
+        symptom = SYMPTOMS.get(name)
+        least = inf if shades and (not symptom or symptom.follows_shade) else LEAST_SHIFT
+        if symptom:
+            signs.append(Sign(symptom.subject, symptom.unit, symptom.causes, least, (low, high), margins))
         else:
             signs.append(Sign(describe(name), "", None, least, (low, high), margins))
     signs += [

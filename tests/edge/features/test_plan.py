@@ -6,6 +6,7 @@ import pytest
 
 from edge import Inspector
 from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
+from edge.features.heat import heat_map
 from edge.features.plan import Plan, steps_for
 from edge.sim.tiles import draw_tile
 
@@ -70,7 +71,35 @@ def test_the_smallest_defects_show_in_a_whole_frame(kind):
 
 
 def test_no_feature_that_a_stored_model_may_use_has_changed():
-    """The stored values came from this very tile. Other OpenCV versions may round a few differently."""
+    """The first release computed the stored values, from these very tiles and references."""
     stored = np.load(Path(__file__).with_name("format-1-values.npz"))
-    now = Plan(stored["names"].tolist())(stored["tile"])
-    assert np.mean(np.abs(now - stored["values"]) > 0.05) < 0.003
+    names = stored["names"].tolist()
+    references = dict(zip(stored["compared"].tolist(), stored["references"], strict=True))
+    plan = Plan(names, references)
+    now = np.array([plan(tile) for tile in stored["tiles"]])
+    errors = np.abs(now - stored["values"])
+    # Another OpenCV version may round a pixel differently, which moves a peak on one tile but not on most.
+    assert [name for name, error in zip(names, np.median(errors, axis=0), strict=True) if error > 1e-3] == []
+    assert np.mean(errors > 0.05) < 0.003
+    assert len(references) > 300
+
+
+@pytest.mark.parametrize(
+    ("statistic", "lit"),
+    [
+        ("peak", {"middle", "top", "side", "corner"}),
+        ("inner_ratio", {"middle"}),
+        ("no_ends", {"middle", "side"}),
+        ("no_sides", {"middle", "top"}),
+        ("ends", {"top"}),
+        ("sides", {"side"}),
+        ("corners", {"corner"}),
+    ],
+)
+def test_a_heat_map_shows_only_where_its_feature_looks(statistic, lit):
+    places = {"middle": (100, 100), "top": (8, 100), "side": (100, 8), "corner": (8, 8)}
+    tile = np.full((200, 200), 180, np.uint8)
+    for place in places.values():
+        tile[place] = 40
+    heat = heat_map(f"full.pit.{statistic}", tile)
+    assert {name for name, place in places.items() if heat[place] > 0.5} == lit

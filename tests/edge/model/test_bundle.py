@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from edge import Inspector, TilegateError
 from edge.files.writing import write_atomically
-from edge.sim.tiles import draw_tile
 
 
 def repacked(model_path, target, change=lambda manifest: None, **members):
@@ -33,13 +32,17 @@ def test_a_bundle_holds_a_manifest_an_int8_network_and_golden_tiles(model_path):
     assert {tensor["dtype"] for tensor in interpreter.get_tensor_details()} == {np.int8, np.int32}
 
 
-def test_a_model_stored_in_format_1_still_opens_and_judges():
+def test_a_model_stored_in_format_1_keeps_the_id_and_scores_that_the_first_release_gave():
     inspector = Inspector(Path(__file__).with_name("format-1.tilegate"))
-    rng = np.random.default_rng(5)
-    assert [inspector.inspect(draw_tile(kind, rng, (96, 96))).label for kind in ("good", "crack")] == [
-        "good",
-        "crack",
+    verdicts = [
+        inspector.inspect(tile) for tile in np.load(Path(__file__).with_name("format-1-tiles.npz"))["tiles"]
     ]
+    assert inspector.model_id == "4d5993817963"
+    assert [verdict.score for verdict in verdicts] == pytest.approx(
+        [0.009292127370957972, 0.010452543482843338, 0.5355680644647287, 0.9972380923409417], rel=1e-9
+    )
+    assert [verdict.rejected_for for verdict in verdicts] == ["", "unfamiliar", "score", "score"]
+    assert [verdicts[0].label, verdicts[-1].label] == ["good", "crack"]
 
 
 @pytest.mark.parametrize("keep", [0, 10, 0.5, 0.99])

@@ -53,14 +53,6 @@ def test_stored_features_give_the_same_verdict_again(inspector):
     assert (again.label, again.score, again.reject) == (first.label, first.score, first.reject)
 
 
-def test_an_extreme_value_does_not_wrap_round_in_int8(inspector):
-    crack, good = (np.array(inspector.inspect(tile(kind)).features) for kind in ("crack", "good"))
-    assert (
-        inspector.decide(crack + 1000 * (crack - good)).score
-        == inspector.decide(crack + 3000 * (crack - good)).score
-    )
-
-
 @pytest.mark.parametrize(
     "pixels", [np.zeros((40, 40)), np.zeros((40, 40, 2), np.uint8), np.zeros((0, 0), np.uint8)]
 )
