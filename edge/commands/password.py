@@ -4,6 +4,7 @@ import argparse
 import getpass
 import os
 import sys
+from pathlib import Path
 
 from edge.config import add_config_argument, load_config
 from edge.console.operators import (
@@ -17,21 +18,52 @@ from edge.console.operators import (
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
 
+NO_LOGINS = "There is no operator. Add one with `tilegate password NAME`."
+LOCKED = (
+    "No operator is left, so nobody can make a change at the console. Add one with `tilegate password NAME`, "
+    "or do without logins on loopback: `tilegate password --no-logins`."
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="the operator; without one, list them all")
     parser.add_argument("--remove", action="store_true", help="take this operator's login away")
+    parser.add_argument(
+        "--no-logins",
+        action="store_true",
+        help="remove every operator, and let anyone on loopback make changes",
+    )
     add_config_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.no_logins and (args.name is not None or args.remove):
+        raise TilegateError(
+            "--no-logins is for all operators. Give it alone, or remove one with NAME --remove."
+        )
+    if args.remove and args.name is None:
+        raise TilegateError("Name the operator to remove. `tilegate password` lists them.")
     path = load_config(args.config).console.operators
-    operators = read_operators(path)
-    if args.name is None:
-        print("\n".join(operators) or "There is no operator. Add one with `tilegate password NAME`.")
-        return 0
-    name = spelt_as(args.name, operators)
-    if args.remove:
+    try:
+        if args.no_logins:
+            path.unlink(missing_ok=True)
+            print(
+                "There is no operator. On loopback anyone can make changes; on a network the console is locked."
+            )
+        elif args.name is None:
+            operators = read_operators(path)
+            print(NO_LOGINS if operators is None else "\n".join(operators) or LOCKED)
+        else:
+            _change(path, args.name, args.remove)
+    except PermissionError:
+        raise TilegateError(f"This user may not write {path}. Use sudo.") from None
+    return 0
+
+
+def _change(path: Path, typed_name: str, remove: bool) -> None:
+    operators = read_operators(path) or {}
+    name = spelt_as(typed_name, operators)
+    if remove:
         if not operators.pop(name, None):
             raise TilegateError(f"There is no operator {name}. `tilegate password` lists them.")
     elif name.isprintable() and 0 < len(name) <= LONGEST_NAME:
@@ -41,12 +73,11 @@ def run(args: argparse.Namespace) -> int:
     umask = os.umask(0o027)
     try:
         write_atomically(path, encode_operators(operators))
-    except PermissionError:
-        raise TilegateError(f"This user may not write {path}. Use sudo.") from None
     finally:
         os.umask(umask)
-    print(f"{name} can {'no longer' if args.remove else 'now'} log in to the console.")
-    return 0
+    print(f"{name} can {'no longer' if remove else 'now'} log in to the console.")
+    if not operators:
+        print(LOCKED)
 
 
 def _ask(name: str) -> str:

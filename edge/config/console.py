@@ -20,7 +20,10 @@ class ConsoleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
     """The line's name on each page. Left out, the computer's."""
     operators: Path = Path("/etc/tilegate/operators")
     """Written by `tilegate password`."""
+    tls: bool | None = None
+    """Left out, HTTPS on a network or with a `certificate`."""
     certificate: Path | None = None
+    """Left out, the console makes its own."""
     key: Path | None = None
     shifts: Annotated[tuple[str, ...], Meta(min_length=1, max_length=12)] = ("06:00", "14:00", "22:00")
     """When each begins, in local time."""
@@ -29,12 +32,18 @@ class ConsoleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
         check_address(self.host)
         if self.key and not self.certificate:
             raise ValueError("`key` needs its `certificate`; give both")
+        if self.certificate and self.tls is False:
+            raise ValueError("a certificate needs tls = true; set it or remove the certificate")
         for start in self.shifts:
             _clock(start)
 
     @property
     def on_loopback(self) -> bool:
         return self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.certificate) or not self.on_loopback if self.tls is None else self.tls
 
     @property
     def shift_starts(self) -> list[tuple[int, int]]:
@@ -44,7 +53,7 @@ class ConsoleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
     @property
     def url(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'https' if self.certificate else 'http'}://{host}:{self.port}/"
+        return f"{'https' if self.uses_tls else 'http'}://{host}:{self.port}/"
 
 
 def check_address(host: str) -> None:

@@ -19,9 +19,10 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+READS = ("GET", "HEAD")
 FOR_MONITORS = ("/healthz", "/metrics")
 NOBODY = "the console"
-"""Who made a change, on loopback with no operators."""
+"""Who made a change, on loopback with no file of operators."""
 
 
 def cookie_name(settings: ConsoleSettings) -> str:
@@ -54,19 +55,36 @@ class Guard:
         # Another site can point its own name at this computer, and would then count as this site.
         if on_loopback and not _names_loopback(request.headers.get("host", "")):
             return PlainTextResponse(f"This console answers only as {self._settings.url}", 421)
-        changes = request.method not in ("GET", "HEAD")
+        if self._settings.uses_tls and request.scope["scheme"] != "https" and path not in FOR_MONITORS:
+            return _to_https(request)
+        changes = request.method not in READS
         if changes and not _from_own_page(request):
             return PlainTextResponse("Changes are taken only from the console's own pages.", 403)
         if path in FOR_MONITORS or path.startswith("/static/"):
             return None
         state = request.state
         state.operator = self._logins.name(request.cookies.get(cookie_name(self._settings), ""))
-        state.who = state.operator or (NOBODY if on_loopback and not self._logins.operators else None)
+        state.who = state.operator or (NOBODY if on_loopback and not self._logins.required else None)
         if state.who or path == "/login" or (on_loopback and not changes):
             return None
-        if "text/html" in request.headers.get("accept", "") and not changes:
+        if _opens_page(request):
             return RedirectResponse("/login", 303)
         return PlainTextResponse("Log in first.", 401)
+
+
+def _opens_page(request: Request) -> bool:
+    return request.method in READS and "text/html" in request.headers.get("accept", "")
+
+
+def _to_https(request: Request) -> Response:
+    if "x-forwarded-proto" in request.headers or "forwarded" in request.headers:  # A redirect would loop.
+        words = "This console speaks HTTPS. Let the proxy use it, or set `tls = false` under [console]."
+        return PlainTextResponse(words, 403)
+    address = request.url.replace(scheme="https")
+    if _opens_page(request):
+        return RedirectResponse(address)
+    # On a 401, a page that was left open loads the login page, and so is sent on.
+    return PlainTextResponse(f"This console speaks HTTPS. Use {address}", 401)
 
 
 def _names_loopback(host: str) -> bool:

@@ -33,15 +33,18 @@ class Logins:
 
     @property
     def operators(self) -> dict[str, Secret]:
-        return read_operators(self._path)
+        return read_operators(self._path) or {}
+
+    @property
+    def required(self) -> bool:
+        """Also once the last operator has been removed."""
+        return read_operators(self._path) is not None
 
     def name(self, token: str) -> str | None:
-        login = self._logins.get(token)
-        if (
-            not login
-            or self.operators.get(login.name) != login.secret
-            or time.monotonic() > login.used_s + IDLE_S
-        ):
+        if not (login := self._logins.get(token)):
+            return None
+        if self.operators.get(login.name) != login.secret or time.monotonic() > login.used_s + IDLE_S:
+            self.log_out(token)
             return None
         self._logins[token] = login._replace(used_s=time.monotonic())
         return login.name

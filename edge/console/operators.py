@@ -33,19 +33,20 @@ class _File(msgspec.Struct):
     operators: dict[str, Secret]
 
 
-def read_operators(path: Path) -> dict[str, Secret]:
-    """Only a missing file means that there are none. One that cannot be read must not open the console."""
+def read_operators(path: Path) -> dict[str, Secret] | None:
+    """None, for no logins, only if the file is missing. One that is empty or unreadable must not open the console."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=_File).operators
     except FileNotFoundError:
-        return {}
+        return None
     except OSError as error:
         raise TilegateError(
             f"{path} cannot be read: {error.strerror}. Let the group tilegate read it."
         ) from None
     except (ValueError, RecursionError):
         raise TilegateError(
-            f"{path} is damaged, or from a newer release. Remove it, and run `tilegate password NAME` again."
+            f"{path} is damaged, or from a newer release. "
+            "Run `tilegate password --no-logins`, then add each operator again."
         ) from None
 
 

@@ -1,9 +1,10 @@
 """Puts the pages together behind the guard, and serves them."""
 
+import asyncio
 import contextlib
 import logging
-import socket
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -12,20 +13,27 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
 
 from edge.config import Config
 from edge.console.console import Console
 from edge.console.guard import Guard
 from edge.console.pages import history, live, login, monitors, recipes, review, sensitivity, setup, tile
+from edge.console.tls import Tls, begins_handshake
 from edge.console.web import Nothing, load_templates, show_problem
+from edge.plant.connections import Connection, accept_forever, listen
 from edge.plant.poller import Poller
+from edge.plant.repeats import hush_repeats
 from edge.terms.errors import TilegateError
 
 PAGES = (live, tile, review, history, sensitivity, recipes, setup, login, monitors)
 MOST_BODY_BYTES = 4096
-SILENCE_S = 60
+PATIENCE_S = 120.0
+"""For a whole request and its answer. A tablet that leaves the network in the middle of one never hangs up."""
 
 _log = logging.getLogger(__name__)
+hush_repeats(logging.getLogger("uvicorn.error"))
+hush_repeats(logging.getLogger("asyncio"))
 
 
 def make_app(console: Console) -> Starlette:
@@ -41,22 +49,13 @@ def make_app(console: Console) -> Starlette:
 
 
 class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # A stalled client must not keep this process from ending.
+    """It listens on nothing, and is handed each connection."""
 
-
-class ConsoleServer:
-    def __init__(self, config: Config, poller: Poller) -> None:
-        self._settings = config.console
-        self._console = Console(config, poller)
-
-    async def serve(self) -> None:
-        settings = self._settings
+    def __init__(self, pages: Starlette, tls: Tls | None) -> None:
+        self._pages, self._tls = pages, tls
         options = uvicorn.Config(
-            make_app(self._console),
-            ssl_certfile=settings.certificate,
-            ssl_keyfile=settings.key,
+            self._answer,
+            interface="asgi3",
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -64,39 +63,58 @@ class ConsoleServer:
             proxy_headers=False,
             server_header=False,
         )
-        try:
-            options.load()
-        except OSError as error:
-            raise TilegateError(
-                f"The console cannot use its certificate: {error}. Check `certificate` and `key`, and their rights."
-            ) from None
-        await run_in_threadpool(self._get_ready)
-        with self._listen() as listener:
-            _log.warning("The console is at %s", settings.url)
-            await _Server(options).serve([listener])
+        options.load()
+        super().__init__(options)
 
-    def _listen(self) -> socket.socket:
+    async def attach(self, connection: Connection) -> None:
+        # Plain HTTP is taken too, for monitors and to send old bookmarks on. The guard shows it no page.
+        context = self._tls.context if self._tls and await begins_handshake(connection.socket) else None
+        speaks_http: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        protocol = partial(
+            speaks_http,
+            config=self.config,
+            server_state=self.server_state,
+            app_state={"connection": connection},
+        )
+        await asyncio.get_running_loop().connect_accepted_socket(protocol, connection.socket, ssl=context)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._pages(scope, receive, send)
+        scope["state"]["connection"].answered()
+
+
+class ConsoleServer:
+    def __init__(self, config: Config, poller: Poller) -> None:
+        self._config, self._settings = config, config.console
+        self._console = Console(config, poller)
+
+    async def serve(self) -> None:
         host, port = self._settings.host, self._settings.port
         try:
-            listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
+            listener = listen(host, port)
         except OSError as error:
             raise TilegateError(
                 f"The console cannot listen on {host}:{port}: {error.strerror}. Choose another `port` or `host`."
             ) from None
-        # Else the body of each answer waits 40 ms behind its header.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        # A tablet that leaves the network in the middle of a request never hangs up.
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, SILENCE_S)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000 * SILENCE_S)
-        return listener
+        with listener:
+            tls = await run_in_threadpool(Tls, self._config) if self._settings.uses_tls else None
+            await run_in_threadpool(self._get_ready)
+            server = _Server(make_app(self._console), tls)
+            _log.warning("The console is at %s", self._settings.url)
+            await asyncio.gather(
+                accept_forever(listener, server.attach, PATIENCE_S),
+                server.main_loop(),  # It keeps the Date header right.
+                *([tls.keep_renewed()] if tls else []),
+            )
 
     def _get_ready(self) -> None:
         """So that the first page is as quick as the rest."""
         load_templates()
         live.show(self._console, Nothing())
+        if self._settings.on_loopback:
+            return
+        if not self._settings.uses_tls:
+            _log.warning("With `tls = false`, passwords are in the clear on their way to the console's port.")
         with contextlib.suppress(TilegateError):  # Each page says so.
-            if not (self._settings.on_loopback or self._console.logins.operators):
+            if not self._console.logins.operators:
                 _log.warning("The console stays locked until `sudo tilegate password NAME` has been run.")

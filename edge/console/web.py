@@ -7,7 +7,7 @@ import jinja2
 import msgspec
 from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
@@ -73,6 +73,8 @@ def parameters(request: Request, kind: type[T]) -> T:
 async def posted(request: Request, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(await request.body(), type=kind, strict=False)
+    except ClientDisconnect:
+        raise TilegateError("Only part of the request came. Try again.") from None
     except (ValueError, RecursionError) as error:
         raise TilegateError(f"That is not understood: {error}. Correct it, or load the page again.") from None
 

@@ -4,15 +4,20 @@ import asyncio
 import logging
 import math
 import time
+from functools import partial
 
 from pymodbus.constants import ExcCodes
+from pymodbus.pdu import ModbusPdu
 from pymodbus.server import ModbusTcpServer
+from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config import Config
 from edge.daemon.control import Acknowledge, ask, ask_to_change
+from edge.plant.connections import Connection, accept_forever, listen
 from edge.plant.poller import Poller
 from edge.plant.registers import ACKNOWLEDGE, SELECT_RECIPE, SIZE, registers
+from edge.plant.repeats import hush_repeats
 from edge.terms.changes import ChangeOutcome, SelectRecipe
 from edge.terms.errors import TilegateError
 from edge.terms.status import Status
@@ -25,7 +30,22 @@ AGAIN_S = 5.0
 """Many PLCs write every cycle. A recipe that failed is asked for no more often than this."""
 SETTLED = ChangeOutcome(0, done=True)
 
-_log = logging.getLogger(__name__)
+_log = hush_repeats(logging.getLogger(__name__))
+
+
+class _Handler(ServerRequestHandler):
+    def __init__(self, server: ModbusTcpServer, connection: Connection) -> None:
+        super().__init__(server, None, self._note, None)
+        self._connection = connection
+
+    def _note(self, sending: bool, pdu: ModbusPdu) -> ModbusPdu:
+        if sending:
+            self._connection.answered()
+        return pdu
+
+    def pause_writing(self) -> None:
+        """The answers to a client that asks and never reads would fill the memory."""
+        self._connection.cut()
 
 
 class ModbusServer:
@@ -42,17 +62,22 @@ class ModbusServer:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It logs each client's mistakes.
         block = SimData(0, count=SIZE, datatype=DataType.REGISTERS)
         address = self._settings.host, self._settings.port
-        server = ModbusTcpServer(
-            SimDevice(0, block, action=self._access), address=address, max_silence=SILENCE_S
-        )
+        server = ModbusTcpServer(SimDevice(0, block, action=self._access))
+
+        async def attach(connection: Connection) -> None:
+            handler = partial(_Handler, server, connection)
+            await asyncio.get_running_loop().connect_accepted_socket(handler, connection.socket)
+
         try:
-            await server.serve_forever()
-        except RuntimeError:
+            listener = listen(*address)
+        except OSError:
             raise TilegateError(
                 "Modbus cannot listen on {}:{}. Choose a free `port` from 1024 up, and check `host`.".format(
                     *address
                 )
             ) from None
+        with listener:
+            await accept_forever(listener, attach, SILENCE_S)
 
     async def _access(
         self, function: int, _start: int, address: int, _count: int, current: list[int], written: list | None

@@ -93,6 +93,9 @@ def _secure(client: Client, settings: MqttSettings) -> None:
     try:
         if settings.tls:
             context = ssl.create_default_context(cafile=settings.ca)
+            if settings.ca:
+                # From Python 3.13 on, this refuses an authority without key usage, as `openssl req -x509` makes.
+                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if settings.certificate:
                 context.load_cert_chain(settings.certificate, settings.key, password="")
             client.tls_set_context(context)

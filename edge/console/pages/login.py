@@ -22,9 +22,9 @@ async def log_in(request: Request) -> Response:
     address = request.client.host if request.client else ""
     token = await run_in_threadpool(console.logins.log_in, form.name, form.password, address)
     response = Response(status_code=204)
-    response.set_cookie(
-        cookie_name(settings), token, secure=bool(settings.certificate), httponly=True, samesite="strict"
-    )
+    # Behind a proxy, only the page's origin tells that the browser speaks HTTPS.
+    secure = settings.uses_tls or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(cookie_name(settings), token, secure=secure, httponly=True, samesite="strict")
     return response
 
 

@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 from typing import NamedTuple
@@ -49,10 +50,15 @@ class Answer(NamedTuple):
     headers: http.client.HTTPMessage
 
 
-def fetch(port, path, body=None, **headers):
-    """A POST of JSON if there is a body. It follows no redirect."""
+def fetch(port, path, body=None, trusting=None, **headers):
+    """A POST of JSON if there is a body. Over HTTPS if it is `trusting` a certificate. It follows no redirect."""
     headers = {name.replace("_", "-").title(): value for name, value in headers.items()}
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    if trusting:
+        context = ssl.create_default_context(cafile=trusting)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=30, context=context)
+    with contextlib.closing(connection):
         if body is None:
             connection.request("GET", path, headers=headers)
         else:

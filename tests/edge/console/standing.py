@@ -18,7 +18,7 @@ from tests.edge.daemon.running import wait_for
 
 SECTIONS = """
 mock = {{}}
-console = {{ port = {console} }}
+console = {{ port = {console}, tls = {tls} }}
 modbus = {{ host = "127.0.0.1", port = {modbus}, allow_writes = true, recipes = ["a", "b"] }}
 """
 
@@ -26,9 +26,9 @@ modbus = {{ host = "127.0.0.1", port = {modbus}, allow_writes = true, recipes = 
 class StandingLine:
     """With its control socket, console and Modbus, on threads. `to_vision` gathers the changes asked for."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=False):
         (folder / "line.toml").write_text(
-            FAST_BELT + SECTIONS.format(console=free_port(), modbus=free_port())
+            FAST_BELT + SECTIONS.format(console=free_port(), modbus=free_port(), tls=str(tls).lower())
         )
         self.config = load_config(folder / "line.toml")
         self.config.runtime_folder.mkdir()

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import shutil
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 import uvicorn
@@ -44,7 +46,7 @@ def serve(path):
 
         def start(host="127.0.0.1"):
             config = load_config(path)
-            config = replace(config, console=replace(config.console, host=host))
+            config = replace(config, console=replace(config.console, host=host, tls=False))
             app = make_app(Console(config, Poller(config.runtime_folder)))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
@@ -109,6 +111,35 @@ def test_a_login_ends_with_its_password(serve, password, words):
     assert fetch(port, "/", cookie=cookie).status == 401
 
 
+def test_removing_the_last_operator_unlocks_nothing_until_logins_are_given_up(serve, password, capsys):
+    password("Ana")
+    port, _, changes = serve()
+    cookie = fetch(port, "/login", ANA).headers["Set-Cookie"].partition(";")[0]
+    assert password("Ana", "--remove") == 0
+    assert "--no-logins" in capsys.readouterr().out
+    for open_page in (cookie, ""):
+        assert {fetch(port, change, {}, cookie=open_page).status for change in changes - {"/login"}} == {401}
+    assert password("Ana", "--no-logins") == password("--remove") == 1
+    assert password("--no-logins") == 0
+    assert "No daemon" in fetch(port, "/trial", {"on": True}).text
+    assert fetch(serve("0.0.0.0")[0], "/trial", {"on": True}).status == 401
+
+
+def test_the_operators_of_the_first_release_log_in(serve, path):
+    shutil.copy(Path(__file__).parents[2] / "released/operators", path.with_name("operators"))
+    port, *_ = serve("0.0.0.0")
+    for form in (ANA, {"name": "José Ñ", "password": "fornace è calda"}):
+        cookie = fetch(port, "/login", form).headers["Set-Cookie"].partition(";")[0]
+        assert f"{form['name']} · Log out" in fetch(port, "/", cookie=cookie).text
+
+
+def test_behind_a_tls_proxy_the_cookie_is_for_https_alone(serve, password):
+    password("Ana")
+    port, *_ = serve("0.0.0.0")
+    answer = fetch(port, "/login", ANA, host="line1.example", origin="https://line1.example")
+    assert "Secure" in answer.headers["Set-Cookie"]
+
+
 def test_guessing_is_cut_short(serve, password):
     password("Ana")
     port, *_ = serve()
@@ -153,6 +184,7 @@ def test_bad_input_is_named_and_crashes_nothing(serve):
     [
         ('console = { host = "line1" }', "no IP address"),
         ('console = { shifts = ["6am"] }', "no time of day"),
+        ('console = { tls = false, certificate = "a.pem" }', "needs tls"),
         ("console = { prot = 1 }", "did you mean `port`"),
         ('mqtt = { host = "mqtt://broker" }', "name alone"),
         ('mqtt = { host = "broker", topic = "a/#" }', "may not hold"),

@@ -14,6 +14,11 @@ import subprocess
 import pytest
 
 from edge import Inspector
+from edge.config.plant import MqttSettings
+from edge.plant.mqtt import Publisher
+from edge.plant.poller import View
+from edge.terms.alarms import Alarm
+from edge.terms.status import Counts, Status
 from edge.terms.verdict import REJECT_KINDS
 from tests.edge.console.lines import (
     FORMULA,
@@ -40,7 +45,7 @@ recipes = ["first", "=1+1", "missing"]
 host = "localhost"
 port = {broker}
 topic = "works/line 1"
-ca = "{folder}/certificate.pem"
+ca = "{folder}/ca.pem"
 username = "line"
 password_file = "{folder}/password"
 """
@@ -60,17 +65,12 @@ class Broker:
 
     def __init__(self, folder):
         self.folder, self.port = folder, free_port()
-        key = (
-            "-newkey",
-            "ec",
-            "-pkeyopt",
-            "ec_paramgen_curve:P-256",
-            "-nodes",
-            "-keyout",
-            folder / "key.pem",
-        )
+        # As plants make them: an authority with openssl's defaults, and so without key usage, signs the broker's.
+        new = ("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
+        run(*new, "-subj", "/CN=plant", "-keyout", "ca.key", "-out", "ca.pem", cwd=folder, check=True)
         names = ("-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost")
-        run("openssl", "req", "-x509", *key, *names, "-out", folder / "certificate.pem", check=True)
+        files = ("-CA", "ca.pem", "-CAkey", "ca.key", "-keyout", "key.pem", "-out", "certificate.pem")
+        run(*new, *names, *files, cwd=folder, check=True)
         run("mosquitto_passwd", "-b", "-c", folder / "users", "line", "kiln door", check=True)
         (folder / "password").write_text("kiln door\r\n")
         (folder / "broker.conf").write_text(
@@ -97,7 +97,7 @@ class Broker:
             "-p",
             self.port,
             "--cafile",
-            self.folder / "certificate.pem",
+            self.folder / "ca.pem",
             "-u",
             "line",
         )
@@ -250,6 +250,24 @@ def test_modbus_is_read_only_by_default_and_an_untrusted_broker_gets_nothing(
         wait_for(lambda: "certificate verify failed" in line.output)
 
 
+def test_an_alarms_number_reaches_the_broker_under_python_3_13s_strict_checks(broker, monkeypatch, caplog):
+    def as_in_3_13(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_3_13)
+    login = {"username": "line", "password_file": broker.folder / "password", "ca": broker.folder / "ca.pem"}
+    publish = Publisher(MqttSettings(host="localhost", port=broker.port, topic="strict", **login))
+    try:
+        assert "is connected" in wait_for(lambda: caplog.text)
+        alarm = Alarm("encoder", True, "", "", 0, number=41)
+        publish(View(Status("fault", False, "", [alarm], Counts(), [], 0, None)), [])
+        assert broker.read("strict/status", "-C", 1, "-W", 30)[0]["alarms"][0]["number"] == 41
+    finally:
+        publish._client.disconnect()
+
+
 def test_with_a_certificate_the_console_speaks_tls(tmp_path, model_path, tiles_folder, broker):
     certificate, key, port = broker.folder / "certificate.pem", broker.folder / "key.pem", free_port()
     sections = f'[console]\nport = {port}\ncertificate = "{certificate}"\nkey = "{key}"\n'
@@ -257,8 +275,8 @@ def test_with_a_certificate_the_console_speaks_tls(tmp_path, model_path, tiles_f
         write_line(tmp_path, model_path, [*tiles_folder.glob("good/*")][:1], EYE + sections)
     ) as line:
         wait_for(lambda: f"https://127.0.0.1:{port}/" in line.output)
-        client = http.client.HTTPSConnection(
-            "localhost", port, context=ssl.create_default_context(cafile=certificate)
-        )
+        context = ssl.create_default_context(cafile=broker.folder / "ca.pem")
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        client = http.client.HTTPSConnection("localhost", port, context=context)
         client.request("GET", "/")
         assert "Yield this shift" in client.getresponse().read().decode()
