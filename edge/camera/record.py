@@ -58,9 +58,9 @@ def check_folder(folder: Path, record: CameraRecord, remedy: str) -> None:
 
 def as_record(stored: dict[str, Any], source: str = "The camera record") -> CameraRecord:
     """From the plain form in which a model holds it. `msgspec.to_builtins` is the way back."""
-    if (found := stored.get("format")) not in (FORMAT, None):
+    if isinstance(found := stored.get("format"), int) and found != FORMAT:
         raise TilegateError(
-            f"{source} has format {found!r}, and this release reads {FORMAT}. "
+            f"{source} has format {found}, and this release reads {FORMAT}. "
             "Update tilegate, or capture the pictures again."
         )
     try:
