@@ -17,6 +17,7 @@ from benchmarks.peer import SHARED, Cnn, fixed_folds, use_one_core
 from edge import Inspector, Verdict
 from edge.files.pictures import read_picture
 from edge.model.bundle import Bundle
+from edge.model.model import Model
 from edge.sim.tiles import draw_tile, on_belt
 from training.data.dataset import read_dataset
 from training.learning import metrics
@@ -94,11 +95,19 @@ def magnetic() -> Iterator[Row]:
 
 def marble() -> Iterator[Row]:
     result = cross_validate("marble-grades", Options(pass_classes=["A"]))
-    yield (
-        "Marble grades, balanced accuracy",
-        "0.753",
-        f"{metrics.balanced_accuracy(result.labels, result.of('label')):.3f}",
-    )
+    # The CNN names the likeliest of all three grades, with no threshold. A verdict's label keeps to its side.
+    models = [Model(bundle) for bundle in result.bundles]
+    likeliest = [
+        models[fold].manifest.classes[np.argmax(models[fold].chances(verdict.features))]
+        if verdict.features
+        else verdict.label
+        for fold, verdict in zip(fixed_folds("marble-grades"), result.verdicts, strict=True)
+    ]
+    for words, peer, guesses in (
+        ("Marble grades, balanced accuracy of the likeliest grade", "0.753", np.array(likeliest)),
+        ("  of the verdict's label, where only A passes", "", result.of("label")),
+    ):
+        yield words, peer, f"{metrics.balanced_accuracy(result.labels, guesses):.3f}"
     yield "  speed, the CNN at 224x224", *speeds(result.cnn_ms, result.ms)
     yield "  speed, the CNN at the pictures' 400x700", *speeds(Cnn(400, 700).time_ms(30), result.ms)
 

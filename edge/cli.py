@@ -6,6 +6,7 @@ import os
 import sys
 from importlib import import_module
 
+from edge.files.memory import lacks_memory
 from edge.terms.errors import TilegateError
 
 # Each module has `add_arguments(parser)` and `run(args) -> int`.
@@ -68,6 +69,12 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(f"{where}{error.strerror or error}. Check the path, its rights and the free space.")
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not lacks_memory(error):
+            raise
+        return _fail(
+            "There is not enough memory. Give fewer or smaller pictures or rows, or allow more memory."
+        )
 
 
 def _fail(message: str) -> int:

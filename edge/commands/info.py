@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from edge.model.manifest import Manifest
 from edge.model.model import Model
 
 
@@ -47,9 +48,8 @@ def facts(model: Model) -> dict[str, object]:
 
 
 def describe(model: Model) -> str:
-    manifest, estimate = model.manifest, model.manifest.estimate
+    manifest = model.manifest
     counts = ", ".join(f"{count} {name}" for name, count in manifest.trained_on.items())
-    low, high = estimate.auroc_interval
     lines = [
         f"Model {model.model_id}, trained on {counts}",
         f"Passes: {', '.join(manifest.pass_classes)}",
@@ -60,14 +60,28 @@ def describe(model: Model) -> str:
         lines.append(f"Shade lots, each within {shades.tolerance:g} {shades.unit}: {', '.join(shades.lots)}")
     if manifest.kind == "pictures":
         lines += [
-            f"Also watched, for unknown tiles: {len(manifest.features) - manifest.inputs} sentinel features",
+            f"Also watched, for unfamiliar tiles: {len(manifest.features) - manifest.inputs} sentinel features",
             f"Priced at {manifest.priced_ms:.2f} ms a tile on one PC core",
         ]
     lines += [
         f"Estimated on held-out tiles{' and synthetic defects' if manifest.synthetic else ''}:",
-        f"  AUROC {estimate.auroc:.3f} (95% interval {low:.3f} to {high:.3f})",
-        f"  Balanced accuracy of the label {estimate.balanced_accuracy:.3f}",
-        f"  Threshold {manifest.threshold:.3f}: escapes {estimate.escapes:.1%}, false rejects {estimate.false_rejects:.1%}",
+        *(f"  {line}" for line in _figures(manifest)),
         *(f"Caution: {caution}" for caution in manifest.cautions),
     ]
     return "\n".join(lines)
+
+
+def _figures(manifest: Manifest) -> list[str]:
+    estimate, lines = manifest.estimate, []
+    if estimate.auroc is not None and estimate.auroc_interval:
+        lines.append(
+            "AUROC {:.3f} (95% interval {:.3f} to {:.3f})".format(estimate.auroc, *estimate.auroc_interval)
+        )
+    rates = {"escapes": estimate.escapes, "false rejects": estimate.false_rejects}
+    errors = ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items() if rate is not None)
+    limit = (
+        "Every class passes, so only unfamiliar tiles are rejected"
+        if manifest.all_pass
+        else f"Threshold {manifest.threshold:.3f}"
+    )
+    return [*lines, f"Balanced accuracy of the label {estimate.balanced_accuracy:.3f}", f"{limit}: {errors}"]

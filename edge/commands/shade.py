@@ -10,6 +10,7 @@ import msgspec
 
 from edge.calibrate.chart import fit_chart
 from edge.calibrate.references import References, add_to, check_same_camera, learn, read_references, read_tile
+from edge.files.memory import enough_memory
 from edge.files.pictures import find_pictures, read_picture
 from edge.files.writing import write_atomically
 from edge.model.bundle import Bundle, check_model_destination, read_bundle
@@ -125,7 +126,8 @@ def _try(shades: Shades, files: list[Path], as_json: bool) -> int:
     colour_of, counts = Colorimeter(shades.profile), Counter[str]()
     for file in files if sys.stdout.isatty() else progress(files, "Measuring"):
         try:
-            colour = colour_of(read_tile(file))
+            with enough_memory(file):
+                colour = colour_of(read_tile(file))
         except TilegateError as error:
             print(f"tilegate: {error}", file=sys.stderr)
             continue

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.files.memory import enough_memory
 from edge.terms.errors import TilegateError
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
@@ -49,7 +50,8 @@ def read_picture(path: Path) -> np.ndarray:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(str(path))
-        content = path.read_bytes()
+        with enough_memory(path):
+            content = path.read_bytes()
     except OSError as error:
         raise TilegateError(
             f"{path} cannot be read: {error.strerror}. Check the path and its rights."
@@ -66,6 +68,7 @@ def decode_picture(content: bytes, name: str) -> np.ndarray:
     )
     try:
         with (
+            enough_memory(name),
             warnings.catch_warnings(action="ignore"),
             Image.open(io.BytesIO(content), formats=_FORMATS) as header,
         ):
@@ -77,12 +80,13 @@ def decode_picture(content: bytes, name: str) -> np.ndarray:
     except (OSError, SyntaxError, ValueError, IndexError) as error:
         raise broken from error
     try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        with enough_memory(name):
+            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+            if pixels is None:
+                raise broken
+            return as_pixels(pixels, name)
     except cv2.error as error:
         raise broken from error
-    if pixels is None:
-        raise broken
-    return as_pixels(pixels, name)
 
 
 def as_pixels(pixels: np.ndarray, name: str = "The picture") -> np.ndarray:

@@ -6,7 +6,10 @@ from msgspec import Meta, Struct
 
 from edge.terms.lots import Shades
 
-FORMAT = 1
+FORMAT = 2
+"""The newest that this release reads."""
+
+Kind = Literal["pictures", "table"]
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Number = Annotated[float, Meta(ge=-3e38, le=3e38)]
@@ -32,25 +35,32 @@ class Range(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True):
-    """From tiles that had no part in selection, tuning or the threshold that judged them."""
+    """From tiles that had no part in selection, tuning or the threshold that judged them.
 
-    auroc: Share
-    auroc_interval: tuple[Share, Share]
+    A figure is None where there was nothing to measure it on, as with escapes where no tile is bad.
+    """
+
+    auroc: Share | None
+    auroc_interval: tuple[Share, Share] | None
     balanced_accuracy: Share
-    escapes: Share
-    false_rejects: Share
+    escapes: Share | None
+    false_rejects: Share | None
 
 
-class Golden(Struct, frozen=True):
+# A model's id is a hash of its encoded manifest, so a field that older models lack must stay out of theirs.
+class Golden(Struct, frozen=True, omit_defaults=True):
     """A tile's results on the workstation. For a picture model, `golden/N.png` holds the tile."""
 
     values: Numbers
     score: Share
+    chances: tuple[Share, ...] = ()
+    """Of each class, where every class passes and so the score proves nothing."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
-    kind: Literal["pictures", "table"]
+    format: int = 1
+    """The oldest that can hold the model, so that older devices take all that they can. 2: every class passes."""
+    kind: Kind
     classes: Names
     pass_classes: Names
     features: Names
@@ -92,5 +102,12 @@ class Manifest(Struct, frozen=True, kw_only=True):
         sizes = {len(self.normalisation.offset), len(self.normalisation.gain), len(self.normalisation.least)}
         if sizes != {self.inputs} or self.inputs > len(self.features):
             raise ValueError("the normalisation does not fit the features")
-        if not set(self.pass_classes) < set(self.classes):
+        if not set(self.pass_classes) <= set(self.classes):
             raise ValueError("the classes that pass must be some of the classes")
+        if any(len(golden.chances) != (len(self.classes) if self.all_pass else 0) for golden in self.golden):
+            raise ValueError("the golden tiles do not fit the classes")
+
+    @property
+    def all_pass(self) -> bool:
+        """It only tells grades apart: its score is always 0, and no threshold rejects a tile."""
+        return set(self.pass_classes) == set(self.classes)

@@ -17,6 +17,8 @@ from edge.features.statistics import GRID
 from edge.files.pictures import decode_picture
 from edge.model.bundle import Bundle, damaged, read_bundle
 from edge.model.colour import Colorimeter
+from edge.model.labels import likeliest
+from edge.model.manifest import Kind
 from edge.model.normalise import Normaliser
 from edge.model.runtime import Int8Network
 from edge.model.shades import with_lot
@@ -47,6 +49,7 @@ class Model:
         self._plan = self._make_plan() if manifest.kind == "pictures" else None
         self._normalise = Normaliser(manifest.normalisation)
         self._failing = [name not in manifest.pass_classes for name in manifest.classes]
+        self._labels = (*manifest.classes, NO_CLASS)
         self._colour_of = Colorimeter(manifest.shades.profile if manifest.shades else None)
         self._check_golden(bundle)
 
@@ -57,6 +60,16 @@ class Model:
         twin = copy(self)
         twin.manifest = msgspec.structs.replace(self.manifest, threshold=threshold)
         return twin
+
+    def check_kind(self, kind: Kind, given: object) -> None:
+        """Refuses pictures for a model of a table, and the reverse. `given` names them."""
+        if kind != self.manifest.kind:
+            words = {"pictures": "pictures", "table": "a table of features"}
+            own = words[self.manifest.kind]
+            raise TilegateError(
+                f"{self.path} was trained on {own}, unlike {given}. "
+                f"Give it {own}, or give a model that was trained on {words[kind]}."
+            )
 
     def judge(self, tile: np.ndarray) -> Verdict:
         """Judge a tile as a station has cut it out: uint8, grey or B, G, R."""
@@ -73,8 +86,16 @@ class Model:
                 raise TilegateError(f"Give a finite number for each of: {', '.join(self.manifest.features)}.")
             return self._decide(row)
 
+    def chances(self, values: Sequence[float] | np.ndarray) -> list[float]:
+        """Of each of `manifest.classes`, for the features of a verdict."""
+        odds = _odds(self._logits(np.asarray(values, np.float32)))
+        total = sum(odds)
+        return [odd / total for odd in odds]
+
     def log_odds(self, row: np.ndarray) -> float:
         """Of a reject, for float32 feature values. Unlike the score, it does not flatten at the ends."""
+        if self.manifest.all_pass:
+            return 0.0  # No value brings a tile nearer to a class that fails.
         logits, failing = np.array(self._logits(row)), np.array(self._failing)
         return float(np.logaddexp.reduce(logits[failing]) - np.logaddexp.reduce(logits[~failing]))
 
@@ -88,11 +109,10 @@ class Model:
     def _decide(self, row: np.ndarray) -> Verdict:
         manifest = self.manifest
         logits = self._logits(row)
-        top = max(logits)
-        odds = [math.exp(logit - top) for logit in logits]
+        odds = _odds(logits)
         score = sum(odd for odd, fails in zip(odds, self._failing, strict=True) if fails) / sum(odds)
-        reject = score >= manifest.threshold
-        verdict = Verdict(self._likeliest(logits, reject), score, reject, features=tuple(row.tolist()))
+        reject = score >= manifest.threshold and any(self._failing)
+        verdict = Verdict(self._label(logits, reject), score, reject, features=tuple(row.tolist()))
         familiar = manifest.familiar_reject if reject else manifest.familiar_pass
         for name, value, low, high in zip(
             manifest.features, verdict.features, familiar.low, familiar.high, strict=True
@@ -101,16 +121,14 @@ class Model:
                 reason = (
                     f"far {'below' if value < low else 'above'} the training tiles in: {self.describe(name)}"
                 )
-                return verdict.rejected("unfamiliar", reason, self._likeliest(logits, True))
+                return verdict.rejected("unfamiliar", reason, self._label(logits, True))
         if not reject:
             return verdict
         reason = f"it looks like {verdict.label}: its score is {score:.3f}, and the limit is {manifest.threshold:.3f}"
         return verdict.rejected("score", reason, verdict.label)
 
-    def _likeliest(self, logits: list[float], rejected: bool) -> str:
-        """Among the classes that are rejected, or among those that pass."""
-        side = [place for place, fails in enumerate(self._failing) if fails == rejected]
-        return self.manifest.classes[max(side, key=logits.__getitem__)] if side else NO_CLASS
+    def _label(self, logits: list[float], rejected: bool) -> str:
+        return self._labels[likeliest(logits, self._failing, rejected)]
 
     def _make_plan(self) -> Plan:
         manifest = self.manifest
@@ -135,6 +153,10 @@ class Model:
                 raise self._golden_failure(
                     f"its network scores {score:.2f} where {golden.score:.2f} is expected"
                 )
+            if golden.chances and not np.allclose(
+                self.chances(golden.values), golden.chances, rtol=0, atol=GOLDEN_SCORE_TOLERANCE
+            ):
+                raise self._golden_failure("its network gives other grades than are expected")
             if bundle.golden_pictures:
                 tile = decode_picture(bundle.golden_pictures[number], f"A golden tile of {self.path}")
                 values = self.judge(tile).features if min(tile.shape[:2]) >= SMALLEST_SIDE else math.inf
@@ -146,3 +168,8 @@ class Model:
             f"{self.path} fails on its golden tiles: {cause}. "
             "Copy it again, and use the same tilegate version as for training."
         )
+
+
+def _odds(logits: list[float]) -> list[float]:
+    top = max(logits)
+    return [math.exp(logit - top) for logit in logits]

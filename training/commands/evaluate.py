@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 import msgspec
@@ -38,21 +39,16 @@ def run(args: argparse.Namespace) -> int:
 
     result = evaluate(model, dataset)
     write_report(report, f"{args.model.name} on {args.data.resolve().name}", model, result)
+    for error in result.unread:
+        print(f"tilegate: {error}", file=sys.stderr)
     if args.json:
         figures = msgspec.structs.asdict(result.estimate)
-        unmeasured = {
-            "auroc": not result.two_sided,
-            "auroc_interval": not result.two_sided,
-            "escapes": not result.bad.any(),
-            "false_rejects": result.bad.all(),
-        }
-        figures |= {name: None for name, missing in unmeasured.items() if missing}
         print(json.dumps({"tiles": len(result.bad), **figures, "report": str(report)}))
-        return 0
-    print(f"{len(result.bad)} tiles: {summary(result)}")
-    for label in sorted(set(result.labels)):
-        name, rejected = result.classes[label], result.judged.rejected[result.labels == label]
-        new = "" if name in model.manifest.classes else "  (not a class of the model, so counted as bad)"
-        print(f"  {name}: {rejected.sum()} of {len(rejected)} rejected{new}")
-    print(f"Wrote {report}")
-    return 0
+    else:
+        print(f"{len(result.bad)} tiles: {summary(result)}")
+        for label in sorted(set(result.labels)):
+            name, rejected = result.classes[label], result.judged.rejected[result.labels == label]
+            new = "" if name in model.manifest.classes else "  (not a class of the model, so counted as bad)"
+            print(f"  {name}: {rejected.sum()} of {len(rejected)} rejected{new}")
+        print(f"Wrote {report}")
+    return 1 if result.unread else 0

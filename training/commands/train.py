@@ -7,7 +7,6 @@ from edge.commands.info import describe
 from edge.files.writing import write_atomically
 from edge.model.bundle import check_model_destination
 from edge.model.model import Model
-from edge.terms.errors import TilegateError
 from training.data.dataset import join_datasets, read_dataset
 from training.report.destination import check_report_destination
 
@@ -64,10 +63,8 @@ def run(args: argparse.Namespace) -> int:
     check_report_destination(report, inputs, of_training=True)
     other = args.compare and Model(args.compare)
     dataset = join_datasets(*map(read_dataset, args.data))
-    if other and (other.manifest.kind == "table") != (dataset.table is not None):
-        raise TilegateError(
-            f"{args.compare} was trained on {other.manifest.kind}, unlike this model. Leave out --compare."
-        )
+    if other:
+        other.check_kind(dataset.kind, dataset.source)
 
     # Loaded only now, so that a mistake above is reported at once.
     from training.judging import comparison, evaluation
@@ -77,13 +74,14 @@ def run(args: argparse.Namespace) -> int:
     trained = pipeline.train(
         dataset, pipeline.Options(args.pass_classes, args.max_false_rejects, args.budget_ms, args.seed)
     )
-    inspector, own = Model(trained.bundle), evaluation.of_training(trained)
+    model, own = Model(trained.bundle), evaluation.of_training(trained)
     write_atomically(args.output, trained.bundle.pack())
-    print(describe(inspector), flush=True)
+    print(describe(model), flush=True)
     methods = comparison.compare_methods(trained)
-    both = ", ".join(f"{name} {result.auroc:.3f}" for name, result in methods[comparison.SELECTED].items())
-    print(f"Normalisations, AUROC out of fold: {both}; kept {inspector.manifest.normalisation.name}")
-    write_report(report, args.output.name, inspector, own, trained, methods)
+    both = ", ".join(f"{name} {result.headline:.3f}" for name, result in methods[comparison.SELECTED].items())
+    figure, kept = comparison.headline_name(trained), model.manifest.normalisation.name
+    print(f"Normalisations, {figure} out of fold: {both}; kept {kept}")
+    write_report(report, args.output.name, model, own, trained, methods)
     print(f"Wrote {args.output} and {report}")
     if other:
         same = trained.studied

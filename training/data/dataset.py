@@ -14,6 +14,7 @@ import numpy as np
 from edge.files import tables
 from edge.files.pictures import find_pictures
 from edge.files.tables import spelling_key
+from edge.model.manifest import Kind
 from edge.terms.errors import TilegateError
 
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
@@ -48,12 +49,19 @@ class Dataset:
     """Each row's `Source.defect_seed`. Empty when no defect is drawn."""
 
     @property
+    def kind(self) -> Kind:
+        return "pictures" if self.table is None else "table"
+
+    @property
     def classes(self) -> list[str]:
         return sorted(set(self.labels))
 
     @property
     def sources(self) -> list[Source]:
-        return [Source(name, self.defect_seed_of(row)) for row, name in enumerate(self.names)]
+        return [self.source_of(row) for row in range(len(self.names))]
+
+    def source_of(self, row: int) -> Source:
+        return Source(self.names[row], self.defect_seed_of(row))
 
     def defect_seed_of(self, row: int) -> int:
         return self.defect_seeds[row] if self.defect_seeds else 0
@@ -142,6 +150,11 @@ def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]
     return sorted({spelt[spelling_key(name)] for name in asked or ["good"]})
 
 
+def as_text(words: str) -> str:
+    """With each byte of a path that is not UTF-8 spelt out, as \\xea, so that a model or a page can hold it."""
+    return words.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def _commonest_spellings(labels: list[str]) -> list[str]:
     spellings = Counter(label.strip() for label in labels)
     commonest: dict[str, str] = {}
@@ -208,6 +221,10 @@ def _from_folders(root: Path) -> Dataset:
                 continue
             folders = ("good" if folders[0] == "MT_Free" else folders[0][3:],)
         if folders:
+            if (shown := as_text(folders[0])) != folders[0]:
+                raise TilegateError(
+                    f"The class folder {shown} in {as_text(str(root))} has a name that is not UTF-8. Rename it."
+                )
             files.append(str(picture))
             # `deploy pull` writes a character that no folder name can hold as %2F and the like.
             labels.append(unquote(folders[0]))

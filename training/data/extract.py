@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,9 +14,12 @@ from joblib import Parallel, cpu_count, delayed
 from edge.features import kernels
 from edge.features.catalogue import FEATURES, REFERENCES
 from edge.features.plan import Plan
+from edge.files.memory import enough_memory
 from edge.files.pictures import read_picture
 from edge.progress import progress
 from edge.station.optics import FileOptics
+from edge.terms.errors import TilegateError
+from edge.vision.locate import Located
 from training.data.dataset import Dataset, Source
 from training.data.drawing import draw_defect
 from training.data.repeats import Fingerprint, fingerprint
@@ -28,14 +32,19 @@ PLAIN_FEATURES = tuple(name for name in FEATURES if name not in REFERENCES)
 """Those that need nothing learnt from other tiles."""
 
 T = TypeVar("T")
-_OPTICS = FileOptics()
+OPTICS = FileOptics()
+"""Training pictures come from `capture`, which has corrected them already, or from any other camera."""
 
 
 class Reading(NamedTuple):
     picture: np.ndarray
-    tile: np.ndarray
-    problem: str
-    """Why there is no usable tile, if so."""
+    located: Located
+    """With its drawn defect, if it has one."""
+
+    @property
+    def digest(self) -> bytes:
+        """The same for two files of the same picture."""
+        return hashlib.sha1(kernels.grey(self.picture).tobytes(), usedforsecurity=False).digest()
 
 
 class Survey(NamedTuple):
@@ -53,10 +62,10 @@ class Survey(NamedTuple):
 
 def read_tile(file: str, defect_seed: int = 0) -> Reading:
     picture = read_picture(Path(file))
-    located = _OPTICS.see(picture)
-    if located.problem:
-        return Reading(picture, located.tile, located.problem)
-    return Reading(picture, draw_defect(located.tile, defect_seed) if defect_seed else located.tile, "")
+    located = OPTICS.see(picture)
+    if defect_seed and not located.problem:
+        located = located._replace(tile=draw_defect(located.tile, defect_seed))
+    return Reading(picture, located)
 
 
 def survey(dataset: Dataset) -> list[Survey | str]:
@@ -86,7 +95,24 @@ def _in_parallel(work: Callable[..., list[T]], sources: list[Source], doing: str
         delayed(work)(sources[start : start + BATCH], *shared) for start in range(0, len(sources), BATCH)
     )
     results = Parallel(min(cpu_count(), 1 + size // BYTES_A_PROCESS), return_as="generator")(batches)
-    return list(progress((result for batch in results for result in batch), doing, len(sources)))
+    try:
+        return list(progress((result for batch in results for result in batch), doing, len(sources)))
+    except BrokenProcessPool as error:
+        raise TilegateError(
+            "A process that was measuring the pictures was killed, most likely for lack of memory. "
+            "Crop or reduce the largest pictures, or set LOKY_MAX_CPU_COUNT=1 to measure one at a time."
+        ) from error
+
+
+def _each(sources: list[Source], work: Callable[[Reading], T]) -> list[T | str]:
+    """The result for each picture, or why it has no usable tile."""
+
+    def one(source: Source) -> T | str:
+        with enough_memory(source.file):
+            reading = read_tile(*source)
+            return reading.located.problem or work(reading)
+
+    return list(map(one, sources))
 
 
 @lru_cache(1)
@@ -96,17 +122,17 @@ def _whole_catalogue() -> Plan:
 
 
 def _survey_batch(sources: list[Source]) -> list[Survey | str]:
-    return [reading.problem or _survey(reading) for reading in (read_tile(*source) for source in sources)]
+    return _each(sources, _survey)
 
 
 def _survey(reading: Reading) -> Survey:
-    picture, tile, _ = reading
+    picture, tile = reading.picture, reading.located.tile
     values = _whole_catalogue()(tile)
     return Survey(
         np.array(values[: len(PLAIN_FEATURES)], np.float32),
         np.array(values[len(PLAIN_FEATURES) :], np.float32),
         fingerprint(tile),
-        hashlib.sha1(kernels.grey(picture).tobytes(), usedforsecurity=False).digest(),
+        reading.digest,
         picture.shape,
         tile.shape,
         tile.ndim == 3 and bool(np.ptp(kernels.sample(tile), axis=2).any()),
@@ -117,5 +143,4 @@ def _measure_batch(
     sources: list[Source], features: Sequence[str], references: Mapping[str, Any]
 ) -> list[np.ndarray | str]:
     plan = Plan(features, references)
-    readings = (read_tile(*source) for source in sources)
-    return [reading.problem or np.array(plan(reading.tile), np.float32) for reading in readings]
+    return _each(sources, lambda reading: np.array(plan(reading.located.tile), np.float32))

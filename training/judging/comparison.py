@@ -20,8 +20,18 @@ WIDE = 300
 
 
 class MethodResult(NamedTuple):
-    auroc: float
+    auroc: float | None
+    """None where every class passes."""
     balanced_accuracy: float
+
+    @property
+    def headline(self) -> float:
+        """The figure that `headline_name` names."""
+        return self.balanced_accuracy if self.auroc is None else self.auroc
+
+
+def headline_name(trained: Trained) -> str:
+    return "balanced accuracy" if trained.problem.all_pass else "AUROC"
 
 
 @threadpool_limits.wrap(limits=1)
@@ -45,7 +55,7 @@ def compare_methods(trained: Trained) -> dict[str, dict[str, MethodResult]]:
         if rung.trade_off == trained.design.tuned.rung.trade_off:
             chances[SELECTED][rung.normalisation] = study.tune(problem, rung, np.ones(shape[0], bool)).chances
     return {
-        method: {name: _result(problem, each) for name, each in both.items()}
+        method: {name: result_of(trained, each) for name, each in both.items()}
         for method, both in chances.items()
     }
 
@@ -72,6 +82,12 @@ def _network(problem: Problem, table: np.ndarray, held: np.ndarray) -> np.ndarra
     ).chances(table[held])
 
 
-def _result(problem: Problem, chances: np.ndarray) -> MethodResult:
-    auroc = metrics.auroc(problem.bad, problem.scores(chances)).value
-    return MethodResult(auroc, metrics.balanced_accuracy(problem.labels, chances.argmax(axis=1)))
+def result_of(trained: Trained, chances: np.ndarray) -> MethodResult:
+    """Out-of-fold chances get a threshold of their own, and then labels as on the device."""
+    problem = trained.problem
+    scores, none_unknown = problem.scores(chances), np.zeros(len(chances), bool)
+    threshold = metrics.choose_threshold(problem.bad, scores, none_unknown, trained.options.max_false_rejects)
+    return MethodResult(
+        None if problem.all_pass else metrics.auroc(problem.bad, scores).value,
+        metrics.balanced_accuracy(problem.labels, problem.guesses(chances, scores >= threshold)),
+    )

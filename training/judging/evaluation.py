@@ -4,93 +4,110 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.files.memory import enough_memory
 from edge.files.tables import spelling_key
 from edge.model.manifest import Estimate
 from edge.model.model import Model
 from edge.progress import progress
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
-from training.data import extract, repeats
-from training.data.dataset import Dataset
+from edge.terms.verdict import NO_CLASS, Verdict
+from training.data import extract
+from training.data.dataset import Dataset, Source
+from training.data.groups import MOST_SOUGHT, find_groups
+from training.data.repeats import Fingerprint, fingerprint
 from training.learning import study
-from training.learning.pipeline import STUDY_ROWS, Trained
+from training.learning.pipeline import Trained
 
 
 class Evaluation(NamedTuple):
     dataset: Dataset
+    """The rows that were judged."""
     classes: list[str]
     """The model's, then any that only the data or a verdict names."""
     labels: np.ndarray
     bad: np.ndarray
     groups: np.ndarray
     judged: study.HeldOut
+    estimate: Estimate
+    unread: tuple[str, ...] = ()
+    """For each picture that could not be read or held in memory, the error that names it."""
 
-    @property
-    def estimate(self) -> Estimate:
-        return study.estimate(self.labels, self.bad, self.groups, self.judged)
 
-    @property
-    def two_sided(self) -> bool:
-        """Whether it has both good and bad tiles, without which there is no AUROC."""
-        return bool(self.bad.any() and not self.bad.all())
+class _Inspected(NamedTuple):
+    verdict: Verdict
+    digest: bytes
+    fingerprint: Fingerprint | None
 
 
 def of_training(trained: Trained) -> Evaluation:
-    problem = trained.problem
-    return Evaluation(
-        trained.studied,
-        trained.studied.classes,
-        problem.labels,
-        problem.bad,
-        problem.groups,
-        trained.held_out,
-    )
+    problem, judged, classes = trained.problem, trained.held_out, trained.studied.classes
+    if (judged.guesses == len(classes)).any():
+        classes = [*classes, NO_CLASS]
+    estimate = trained.bundle.manifest.estimate
+    return Evaluation(trained.studied, classes, problem.labels, problem.bad, problem.groups, judged, estimate)
 
 
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     """A class that the model does not know should be rejected."""
-    manifest = model.manifest
-    if (dataset.table is None) != (manifest.kind == "pictures"):
-        raise TilegateError(
-            f"The model was trained on {manifest.kind}, and {dataset.source} is not that. Give it the same kind."
-        )
-    known = {spelling_key(name): name for name in manifest.classes}
-    labels = [known.get(spelling_key(label), label) for label in dataset.labels]
-    bad = ~np.isin(labels, manifest.pass_classes)
+    model.check_kind(dataset.kind, dataset.source)
+    manifest, inspected, unread = model.manifest, list[_Inspected](), dict[str, str]()
     if dataset.table is not None:
         verdicts = [model.decide(row) for row in progress(dataset.table, "Judging")]
-        groups = repeats.join_groups(dataset.groups or [row.tobytes() for row in dataset.table])
     else:
-        verdicts = []
-        prints: list[repeats.Fingerprint] = []
-        for source in progress(dataset.sources, "Judging"):
-            picture, tile, _ = extract.read_tile(*source)
-            verdicts.append(model.judge(tile) if source.defect_seed else Station(model).inspect(picture))
-            if not dataset.groups and len(prints) < 2 * STUDY_ROWS:
-                prints.append(repeats.fingerprint(tile))
-        # Repeats are sought among the first few thousand, since the search grows with their square.
-        found = repeats.compare(prints, ~bad[: len(prints)]).groups.tolist() if prints else []
-        groups = repeats.join_groups(
-            dataset.names, dataset.groups or found + [""] * (len(labels) - len(found))
+        dataset, inspected, unread = extract.usable(
+            dataset, _inspect_all(Station(model, extract.OPTICS), dataset)
         )
+        if not inspected:
+            raise TilegateError(next(iter(unread.values())))
+        verdicts = [each.verdict for each in inspected]
+    known = {spelling_key(name): name for name in manifest.classes}
+    names = [known.get(spelling_key(label), label) for label in dataset.labels]
+    bad = ~np.isin(names, manifest.pass_classes)
+    prints = [each.fingerprint for each in inspected if each.fingerprint]
+    groups = find_groups(dataset, ~bad, [each.digest for each in inspected], prints).groups
     guesses = [verdict.label for verdict in verdicts]
-    classes = list(dict.fromkeys([*manifest.classes, *labels, *guesses]))
+    classes = list(dict.fromkeys([*manifest.classes, *names, *guesses]))
     codes = {name: code for code, name in enumerate(classes)}
+    labels = np.array([codes[name] for name in names])
     judged = study.HeldOut(
         np.array([verdict.score for verdict in verdicts]),
         np.array([codes[guess] for guess in guesses]),
         np.array([verdict.reject for verdict in verdicts]),
     )
-    return Evaluation(dataset, classes, np.array([codes[label] for label in labels]), bad, groups, judged)
+    estimate = study.estimate(labels, bad, groups, judged, manifest.all_pass)
+    return Evaluation(dataset, classes, labels, bad, groups, judged, estimate, tuple(unread.values()))
 
 
 def summary(evaluation: Evaluation) -> str:
     estimate, bad = evaluation.estimate, evaluation.bad
     parts = []
-    if evaluation.two_sided:
+    if estimate.auroc is not None and estimate.auroc_interval:
         parts.append("AUROC {:.3f} ({:.3f} to {:.3f})".format(estimate.auroc, *estimate.auroc_interval))
-    if bad.any():
+    if estimate.escapes is not None:
         parts.append(f"escapes {estimate.escapes:.1%} of {bad.sum()}")
-    if not bad.all():
+    if estimate.false_rejects is not None:
         parts.append(f"false rejects {estimate.false_rejects:.1%} of {(~bad).sum()}")
-    return ", ".join(parts)
+    return ", ".join([*parts, f"balanced accuracy of the label {estimate.balanced_accuracy:.3f}"])
+
+
+def _inspect_all(station: Station, dataset: Dataset) -> list[_Inspected | str]:
+    """One picture that cannot be read does not cost the verdicts of the rest."""
+    results: list[_Inspected | str] = []
+    judged = 0
+    for source in progress(dataset.sources, "Judging"):
+        try:
+            with enough_memory(source.file):
+                results.append(_inspect(station, source, with_fingerprint=judged < MOST_SOUGHT))
+            judged += 1
+        except TilegateError as error:
+            results.append(str(error))
+    return results
+
+
+def _inspect(station: Station, source: Source, with_fingerprint: bool) -> _Inspected:
+    reading = extract.read_tile(*source)
+    verdict = station.judge(reading.located)
+    return _Inspected(
+        verdict, reading.digest, fingerprint(reading.located.tile) if with_fingerprint else None
+    )

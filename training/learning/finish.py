@@ -14,7 +14,7 @@ from edge.model.model import Model
 from edge.model.normalise import Normaliser
 from edge.terms.errors import TilegateError
 from training.data import extract
-from training.data.dataset import Dataset
+from training.data.dataset import Dataset, as_text
 from training.learning import metrics
 from training.learning.familiar import fit_envelopes
 from training.learning.int8 import quantize
@@ -36,8 +36,7 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Datase
     columns, inputs = candidates.watched(rung.selected), len(rung.selected)
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
-    everything = candidates.table(~problem.bad)
-    table, floors = everything[:, columns], candidates.floors(everything, ~problem.bad)[rung.selected]
+    table, floors = problem.whole.table[:, columns], problem.whole.floors[rung.selected]
     if whole is not None and whole.table is not None:
         dataset, table = whole, whole.table[:, columns]
     elif whole is not None:
@@ -58,7 +57,8 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Datase
         label for row, label in enumerate(dataset.labels) if not dataset.defect_seed_of(row)
     )
     manifest = Manifest(
-        kind="pictures" if pictures else "table",
+        format=2 if problem.all_pass else 1,
+        kind=dataset.kind,
         classes=tuple(classes),
         pass_classes=tuple(name for name, fails in zip(classes, problem.failing, strict=True) if not fails),
         features=features,
@@ -77,13 +77,20 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Datase
         synthetic=bool(dataset.defect_seeds),
         seed=problem.seed,
         estimate=estimate,
-        cautions=tuple(prepared.cautions),
+        cautions=tuple(map(as_text, prepared.cautions)),
     )
     bundle = Bundle(manifest, quantize(network, normalised))
     model = Model(bundle)
     checked = dataset.sample(INT8_ROWS, problem.seed)
     scores = np.array([model.decide(row).score for row in table[checked]])
-    check_int8(bad[checked], problem.scores(network.chances(normalised[checked])), scores)
+    float_chances = network.chances(normalised[checked])
+    if problem.all_pass:
+        # Every score is 0, so each grade's chance is held to the same limits.
+        chances = np.array([model.chances(row) for row in table[checked]])
+        for label in range(len(classes)):
+            check_int8(labels[checked] == label, float_chances[:, label], chances[:, label])
+    else:
+        check_int8(bad[checked], problem.scores(float_chances), scores)
     golden = checked[np.argsort(scores, kind="stable")[[0, len(scores) // 2, -1]]]
     return _with_golden(bundle, model, dataset.take(golden), table[golden])
 
@@ -104,12 +111,18 @@ def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarra
 def _with_golden(bundle: Bundle, model: Model, chosen: Dataset, rows: np.ndarray) -> Bundle:
     if chosen.table is None:
         # A corner of a large tile checks the same code, and keeps loading quick.
-        tiles = [extract.read_tile(*source).tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources]
+        tiles = [
+            extract.read_tile(*source).located.tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources
+        ]
         verdicts = [model.judge(tile) for tile in tiles]
         bundle = replace(
             bundle, golden_pictures=tuple(cv2.imencode(".png", tile)[1].tobytes() for tile in tiles)
         )
     else:
         verdicts = [model.decide(row) for row in rows]
-    golden = tuple(Golden(verdict.features, verdict.score) for verdict in verdicts)
+    all_pass = bundle.manifest.all_pass
+    golden = tuple(
+        Golden(verdict.features, verdict.score, tuple(model.chances(verdict.features)) if all_pass else ())
+        for verdict in verdicts
+    )
     return replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, golden=golden))

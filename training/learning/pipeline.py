@@ -42,6 +42,7 @@ class Trained:
     rungs: list[Rung]
     design: Design
     held_out: HeldOut
+    options: Options
 
 
 # One BLAS thread: sums then come out the same on any number of cores, and small ones sooner.
@@ -49,7 +50,7 @@ class Trained:
 def train(dataset: Dataset, options: Options | None = None) -> Trained:
     options = options or Options()
     passing = _passing(dataset, options)
-    if len(passing) == len(dataset.classes):
+    if len(dataset.classes) == 1:
         dataset = with_drawn_defects(dataset, options.seed)
     sample = dataset.sample(STUDY_ROWS, options.seed)
     prepared = prepare(dataset.take(sample), passing, options.seed)
@@ -60,9 +61,9 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
         raise _nothing_fits(problem.candidates, options)
     design = study.choose_design(problem, rungs, np.ones(len(problem.labels), bool), cap)
     held_out = study.hold_out(problem, rungs, cap)
-    estimate = study.estimate(problem.labels, problem.bad, problem.groups, held_out)
+    estimate = study.estimate(problem.labels, problem.bad, problem.groups, held_out, problem.all_pass)
     bundle = finish(prepared, design, estimate, dataset if len(sample) < len(dataset.names) else None)
-    return Trained(bundle, prepared.dataset, problem, rungs, design, held_out)
+    return Trained(bundle, prepared.dataset, problem, rungs, design, held_out, options)
 
 
 def _passing(dataset: Dataset, options: Options) -> list[str]:
@@ -72,10 +73,11 @@ def _passing(dataset: Dataset, options: Options) -> list[str]:
     ):
         alone = "" if dataset.table is not None else f", or give --pass {first} if these tiles are good"
         raise TilegateError(f"{dataset.source} has only one class, {first}. Add a second class{alone}.")
-    passing = find_pass_classes(dataset.classes, options.pass_classes)
-    if len(passing) == len(dataset.classes) and (others or first == SYNTHETIC_CLASS):
-        raise TilegateError("Every class passes, so nothing would be rejected. Leave one out of --pass.")
-    return passing
+    if not others and first == SYNTHETIC_CLASS:
+        raise TilegateError(
+            f"The defects drawn on good tiles get the class {first}. Give those tiles another."
+        )
+    return find_pass_classes(dataset.classes, options.pass_classes)
 
 
 def _budget(candidates: Candidates, options: Options) -> float:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.terms.errors import TilegateError
-from training.data import extract, repeats
+from training.data import extract
 from training.data.dataset import Dataset
+from training.data.groups import find_groups
 from training.learning import cautions
 from training.learning.candidates import Candidates, from_surveys
 from training.learning.study import Problem
@@ -43,7 +44,7 @@ def prepare(dataset: Dataset, passing: list[str], seed: int) -> Prepared:
     if dataset.table is None:
         return _prepare_pictures(dataset, passing, seed)
     digests = [row.tobytes() for row in dataset.table]
-    groups = repeats.join_groups(dataset.groups or digests)
+    groups = find_groups(dataset, np.isin(dataset.labels, passing)).groups
     problem = _problem(dataset, Candidates(dataset.columns, dataset.table), passing, groups, seed)
     notes = cautions.contradictions(dataset, digests) + cautions.too_few_tiles(
         dataset.classes, problem.labels, groups
@@ -61,22 +62,10 @@ def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared
             f"No picture of {min(lost)} shows one whole tile ({name}: {problems[name]}). Such pictures are "
             "always rejected, so remove the class, or photograph whole tiles."
         )
-    # Photos come first, and each drawn defect shares the name of its photo.
+    digests, prints = [survey.digest for survey in surveys], [survey.fingerprint for survey in surveys]
+    groups, faces, turned = find_groups(dataset, np.isin(dataset.labels, passing), digests, prints)
+    problem = _problem(dataset, from_surveys(surveys, faces, turned), passing, groups, seed)
     photos = dataset.take([row for row in range(len(surveys)) if not dataset.defect_seed_of(row)])
-    seen = surveys[: len(photos.names)]
-    likeness = repeats.compare([survey.fingerprint for survey in seen], np.isin(photos.labels, passing))
-    place = {name: row for row, name in enumerate(photos.names)}
-    photo_of = np.array([place[name] for name in dataset.names])
-    digests = [survey.digest for survey in seen]
-    # The user's groups are trusted. A photo without one joins its look-alikes, grouped or not.
-    given_groups = photos.groups or [""] * len(seen)
-    loose = {found for found, group in zip(likeness.groups, given_groups, strict=True) if not group}
-    found_groups = [found if found in loose else "" for found in likeness.groups.tolist()]
-    groups = repeats.join_groups(digests, given_groups, found_groups)[photo_of]
-    faces = None if likeness.faces is None else likeness.faces[photo_of]
-    problem = _problem(
-        dataset, from_surveys(surveys, faces, likeness.turned[photo_of]), passing, groups, seed
-    )
     notes = [
         *(
             [cautions.NO_REAL_DEFECT]
@@ -84,7 +73,7 @@ def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared
             else cautions.shortcuts(problem, surveys, dataset.classes)
         ),
         *cautions.left_out(problems, dataset.unlabelled),
-        *cautions.contradictions(photos, digests),
+        *cautions.contradictions(photos, digests[: len(photos.names)]),
         *cautions.too_few_tiles(dataset.classes, problem.labels, groups),
         *(cautions.repeating_faces(faces) if faces is not None and not dataset.groups else []),
     ]

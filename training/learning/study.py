@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
+from edge.model.labels import likeliest
 from edge.model.manifest import Estimate, Normalisation
 from edge.model.normalise import Normaliser
 from edge.progress import progress
@@ -45,34 +46,52 @@ class Problem:
     def bad(self) -> np.ndarray:
         return self.failing[self.labels]
 
+    @property
+    def all_pass(self) -> bool:
+        return not self.failing.any()
+
+    @cached_property
+    def whole(self) -> "Part":
+        """The candidates as fitted on every row."""
+        return fit_part(self, np.ones(len(self.labels), bool))
+
     @cached_property
     def folds(self) -> list[np.ndarray]:
-        """Masks of the held-out rows. A group is never split, and each training part has good and bad tiles."""
-        distinct = min(len(np.unique(self.groups[side])) for side in (self.bad, ~self.bad))
+        """Masks of the held-out rows. A group is never split, and each training part has tiles of both sides."""
+        # The sides are bad and good tiles or, where all pass, the commonest grade and the rest.
+        sides = self.labels != np.bincount(self.labels).argmax() if self.all_pass else self.bad
+        distinct = min(len(np.unique(self.groups[side])) for side in (sides, ~sides))
         if distinct >= 2:
             count = min(FOLDS, distinct)
             # By class where every class can reach each fold, else by side.
-            strata = self.labels if np.bincount(self.labels).min() >= count else self.bad
+            strata = self.labels if np.bincount(self.labels).min() >= count else sides
             splitter = StratifiedGroupKFold(count, shuffle=True, random_state=self.seed)
             with warnings.catch_warnings(action="ignore"):
                 splits = [test for _, test in splitter.split(strata, strata, self.groups) if len(test)]
             folds = [np.isin(np.arange(len(strata)), test) for test in splits]
-            if all(len(np.unique(self.bad[~held])) == 2 for held in folds):
+            if all(len(np.unique(sides[~held])) == 2 for held in folds):
                 return folds
         raise TilegateError(
             "There are too few distinct tiles to hold some out and test on: photos of one tile count once. "
-            "Add tiles until at least five pass and five do not."
+            f"Add tiles until {'each grade has five' if self.all_pass else 'at least five pass and five do not'}."
         )
 
     def scores(self, chances: np.ndarray) -> np.ndarray:
         return np.minimum(chances[:, self.failing].sum(axis=1), 1)
+
+    def guesses(self, chances: np.ndarray, rejected: np.ndarray) -> np.ndarray:
+        """The label that the device would give each row."""
+        return np.array(
+            [likeliest(row, self.failing, side) for row, side in zip(chances, rejected, strict=True)]
+        )
 
     def merit(self, chances: np.ndarray, rows: np.ndarray) -> Measure:
         """The AUROC of the verdict, averaged with that of each class against the rest, by its size."""
         labels, chances = self.labels[rows], chances[rows]
         parts = [metrics.auroc(self.bad[rows], self.scores(chances))]
         parts += [metrics.auroc(labels == label, chances[:, label]) for label in range(len(self.failing))]
-        weights = np.r_[1, np.bincount(labels, minlength=len(self.failing)) / len(labels)] / 2
+        shares = np.bincount(labels, minlength=len(self.failing)) / len(labels)
+        weights = np.r_[0, shares] if self.all_pass else np.r_[1, shares] / 2
         return Measure(weights @ [part.value for part in parts], weights @ [part.influence for part in parts])
 
 
@@ -108,6 +127,7 @@ class HeldOut(NamedTuple):
 
     scores: np.ndarray
     guesses: np.ndarray
+    """Places among the classes, with `NO_CLASS` after the last."""
     rejected: np.ndarray
 
 
@@ -116,6 +136,7 @@ class Part(NamedTuple):
 
     training: np.ndarray
     table: np.ndarray
+    floors: np.ndarray
     normalisations: dict[str, Normalisation]
 
     def normalised(self, name: str, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -125,14 +146,16 @@ class Part(NamedTuple):
 def fit_part(problem: Problem, training: np.ndarray) -> Part:
     table = problem.candidates.table(training & ~problem.bad)
     floors = problem.candidates.floors(table, training & ~problem.bad)
+    if problem.all_pass:
+        floors[:] = -np.inf  # A reading cleaner than the average tile's is just what tells the best grade.
     fitted = {name: normalise.fit_normalisation(name, table[training], floors) for name in normalise.NAMES}
-    return Part(training, table, fitted)
+    return Part(training, table, floors, fitted)
 
 
 def cross_validate(problem: Problem, budget: float, charges: Prices | None) -> list[Rung]:
     """Every rung whose model costs no more than `budget`, under both normalisations."""
     everything = np.ones(len(problem.labels), bool)
-    parts = [fit_part(problem, training) for training in (everything, *(~held for held in problem.folds))]
+    parts = [problem.whole, *(fit_part(problem, ~held) for held in problem.folds)]
     whole, *folds = (_selections(problem, part, charges) for part in parts)
     rungs: list[Rung] = []
     for step, trade_off in enumerate(progress(TRADE_OFFS, "Selecting features", unit="trade-off")):
@@ -184,7 +207,7 @@ def _chances(problem: Problem, chosen: list[tuple[Part, np.ndarray]], normalisat
 
 def _excess(problem: Problem, chosen: list[tuple[Part, np.ndarray]]) -> np.ndarray:
     excess = np.zeros(len(problem.labels))
-    for (training, table, _), columns in chosen:
+    for (training, table, *_), columns in chosen:
         watched = table[:, problem.candidates.watched(columns)]
         passing, _ = fit_envelopes(
             watched[training], problem.bad[training], problem.candidates.prices is not None
@@ -227,15 +250,21 @@ def hold_out(problem: Problem, rungs: list[Rung], cap: float) -> HeldOut:
     for held in problem.folds:
         tuned, threshold, margin = choose_design(problem, rungs, ~held, cap)
         result.scores[held] = problem.scores(tuned.chances[held])
-        result.guesses[held] = tuned.chances[held].argmax(axis=1)
         result.rejected[held] = (result.scores[held] >= threshold) | (tuned.rung.excess[held] > margin)
+        result.guesses[held] = problem.guesses(tuned.chances[held], result.rejected[held])
     return result
 
 
-def estimate(labels: np.ndarray, bad: np.ndarray, groups: np.ndarray, judged: HeldOut) -> Estimate:
+def estimate(
+    labels: np.ndarray, bad: np.ndarray, groups: np.ndarray, judged: HeldOut, all_pass: bool
+) -> Estimate:
+    """Where `all_pass`, scores rank nothing, even among tiles of a class that the model lacks."""
+    ranked = bad.any() and not bad.all() and not all_pass
+    escapes, false_rejects = metrics.error_rates(bad, judged.rejected)
     return Estimate(
-        metrics.auroc(bad, judged.scores).value,
-        metrics.auroc_interval(bad, judged.scores, groups),
+        metrics.auroc(bad, judged.scores).value if ranked else None,
+        metrics.auroc_interval(bad, judged.scores, groups) if ranked else None,
         metrics.balanced_accuracy(labels, judged.guesses),
-        *metrics.error_rates(bad, judged.rejected),
+        escapes if bad.any() else None,
+        None if bad.all() else false_rejects,
     )

@@ -1,5 +1,7 @@
 """The report's pictures: each feature's map on a real tile, and the worst mistakes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,10 +10,13 @@ import numpy as np
 
 from edge.features.catalogue import FEATURES
 from edge.features.heat import heat_map
+from edge.files.memory import enough_memory
 from edge.model.explain import explain
 from edge.model.model import Model
+from edge.station.station import Station
+from edge.terms.errors import TilegateError
 from training.data.dataset import Source
-from training.data.extract import read_tile
+from training.data.extract import OPTICS, read_tile
 from training.judging.evaluation import Evaluation
 
 SIDE = 220
@@ -41,46 +46,77 @@ def feature_cards(model: Model, evaluation: Evaluation) -> list[FeatureCard]:
     names = manifest.features[: manifest.inputs]
     if dataset.table is not None:
         return [FeatureCard(name, name) for name in names]
-    tile_of = lru_cache(4)(lambda row: read_tile(*dataset.sources[row]).tile)
-    judged = ((row, model.judge(tile_of(row)).features) for row in dataset.sample(EXAMPLE_POOL, 0))
-    values = {row: features for row, features in judged if features}
-    cards = []
+    station, values = Station(model, OPTICS), {}
+    for row in dataset.sample(EXAMPLE_POOL, 0):
+        with _unless_too_large():
+            if features := station.judge(read_tile(*dataset.source_of(row)).located).features:
+                values[row] = features
+    tile_of = lru_cache(4)(lambda row: read_tile(*dataset.source_of(row)).located.tile)
+    cards = [FeatureCard(name, model.describe(name)) for name in names]
     for index, name in enumerate(names if values else ()):
         row = max(values, key=lambda row: values[row][index])
-        tile = tile_of(row)
-        shown = heat_map(name, tile, manifest.references.get(name)) if FEATURES[name].local else None
-        cards.append(
-            FeatureCard(name, model.describe(name), dataset.labels[row], _jpeg(_small(tile)), _heat(shown))
-        )
+        with _unless_too_large():
+            tile = tile_of(row)
+            shown = heat_map(name, tile, manifest.references.get(name)) if FEATURES[name].local else None
+            cards[index] = cards[index]._replace(
+                label=dataset.labels[row], tile=_jpeg(_small(tile)), map=_heat(shown)
+            )
     return cards
 
 
-def worst_mistakes(model: Model, evaluation: Evaluation, escapes: bool) -> list[Mistake]:
+def worst_mistakes(model: Model, evaluation: Evaluation) -> dict[str, list[Mistake]]:
+    """Under the heading of each kind of mistake that these tiles could show."""
+    bad, (scores, guesses, rejected) = evaluation.bad, evaluation.judged
+    kinds = {}
+    if bad.any():
+        kinds["Escapes"] = _worst(model, evaluation, bad & ~rejected, -scores)
+    if not bad.all():
+        kinds["False rejects"] = _worst(model, evaluation, ~bad & rejected, scores)
+        if len(model.manifest.pass_classes) > 1:
+            misgraded = ~bad & ~rejected & (guesses != evaluation.labels)
+            kinds["Wrong grades"] = _worst(model, evaluation, misgraded, -scores)
+    return kinds
+
+
+def _worst(
+    model: Model, evaluation: Evaluation, mistaken: np.ndarray, confidence: np.ndarray
+) -> list[Mistake]:
     """One photo for each tile, the most confidently wrong first."""
     judged, dataset = evaluation.judged, evaluation.dataset
-    wrong = np.flatnonzero((evaluation.bad == escapes) & (judged.rejected != escapes))
-    wrong = wrong[np.argsort(judged.scores[wrong] * (1 if escapes else -1), kind="stable")]
+    wrong = np.flatnonzero(mistaken)
+    wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
     firsts = np.sort(np.unique(evaluation.groups[wrong], return_index=True)[1])
-    sources = dataset.sources
     return [
         Mistake(
             dataset.names[row],
             dataset.labels[row],
             evaluation.classes[judged.guesses[row]],
             float(judged.scores[row]),
-            b"" if dataset.table is not None else _boxed(model, sources[row], not escapes),
+            b"" if dataset.table is not None else _boxed(model, dataset.source_of(row), judged.rejected[row]),
         )
         for row in wrong[firsts][:MISTAKES]
     ]
 
 
 def _boxed(model: Model, source: Source, with_place: bool) -> bytes:
-    tile = read_tile(*source).tile
-    small = _small(tile)
-    if with_place and (place := explain(model, tile, model.judge(tile).features).place):
-        small = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
-        cv2.rectangle(small, [round(number * len(small) / len(tile)) for number in place], (40, 40, 230), 2)
-    return _jpeg(small)
+    with _unless_too_large():
+        located = read_tile(*source).located
+        tile, small = located.tile, _small(located.tile)
+        values = Station(model, OPTICS).judge(located).features if with_place else ()
+        if place := explain(model, tile, values).place:
+            small = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
+            cv2.rectangle(
+                small, [round(number * len(small) / len(tile)) for number in place], (40, 40, 230), 2
+            )
+        return _jpeg(small)
+    return b""
+
+
+@contextmanager
+def _unless_too_large() -> Iterator[None]:
+    """A map takes more memory than a verdict. One that cannot be drawn must not cost the report."""
+    with suppress(TilegateError), enough_memory("A picture"):
+        yield
 
 
 def _small(picture: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from edge.files.writing import write_atomically
 from edge.model.model import Model
+from training.data.dataset import as_text
 from training.judging.comparison import MethodResult
 from training.judging.evaluation import Evaluation
 from training.learning.pipeline import Trained
@@ -39,15 +40,16 @@ def write_report(
         distinct=len(np.unique(evaluation.groups)),
         own=trained is not None,
         confusion=_confusion(evaluation),
-        errors=plots.errors(evaluation, model.manifest.threshold) if evaluation.two_sided else None,
+        errors=plots.errors(evaluation, model.manifest.threshold)
+        if evaluation.estimate.auroc_interval
+        else None,
         cost_curve=trained and plots.cost_curve(trained),
         methods=methods,
         features=gallery.feature_cards(model, evaluation),
         sentinels=[model.describe(name) for name in model.manifest.features[model.manifest.inputs :]],
-        escapes=gallery.worst_mistakes(model, evaluation, escapes=True),
-        false_rejects=gallery.worst_mistakes(model, evaluation, escapes=False),
+        mistakes=gallery.worst_mistakes(model, evaluation),
     )
-    write_atomically(path, page.encode(errors="replace"))
+    write_atomically(path, as_text(page).encode())
 
 
 def _confusion(evaluation: Evaluation) -> list[tuple[str, list[int], float]]:

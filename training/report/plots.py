@@ -8,19 +8,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
+from training.judging.comparison import headline_name, result_of
 from training.judging.evaluation import Evaluation
-from training.learning import metrics, normalise, study
+from training.learning import normalise, study
 from training.learning.pipeline import Trained
 
 BLUE, GREY, RED = "#1f5fa8", "#8a94a0", "#c9302c"
 
 
 def errors(evaluation: Evaluation, threshold: float) -> bytes:
-    """Escapes against false rejects."""
+    """Escapes against false rejects, for an evaluation that has both."""
     axes = _axes("False rejects: good tiles thrown out", "Escapes: bad tiles passed")
     false_rejects, caught, _ = roc_curve(evaluation.bad, evaluation.judged.scores)
     axes.plot(false_rejects, 1 - caught, color=BLUE, label="Every possible threshold")
     chosen = evaluation.estimate
+    assert chosen.escapes is not None and chosen.false_rejects is not None
     axes.plot(
         chosen.false_rejects,
         chosen.escapes,
@@ -39,11 +41,13 @@ def errors(evaluation: Evaluation, threshold: float) -> bytes:
 def cost_curve(trained: Trained) -> bytes:
     problem, chosen = trained.problem, trained.design.tuned
     priced = problem.candidates.prices is not None
-    axes = _axes("Priced milliseconds a tile" if priced else "Columns kept", "AUROC, out of fold")
+    axes = _axes(
+        "Priced milliseconds a tile" if priced else "Columns kept", f"Out of fold: {headline_name(trained)}"
+    )
     everything = np.ones(len(problem.labels), bool)
 
     def point(tuned: study.TunedRung) -> tuple[float, float]:
-        return tuned.rung.cost, metrics.auroc(problem.bad, problem.scores(tuned.chances)).value
+        return tuned.rung.cost, result_of(trained, tuned.chances).headline
 
     for name, colour in zip(normalise.NAMES, (BLUE, GREY), strict=True):
         points = sorted(

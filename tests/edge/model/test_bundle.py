@@ -56,11 +56,12 @@ def test_a_truncated_model_is_refused(model_path, tmp_path, keep):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format=2, features=None), "format 2.*Upgrade"),
+        (lambda m: m.update(format=99, features=None), "format 99.*Upgrade"),
         (lambda m: m["features"].__setitem__(0, "newer.feature"), "newer.feature.*Upgrade"),
         (lambda m: m["features"].pop(), "one number for each feature"),
         (lambda m: m["classes"].append("more"), "does not fit"),
-        (lambda m: m.update(pass_classes=m["classes"]), "must be some of"),
+        (lambda m: m.update(pass_classes=["other"]), "must be some of"),
+        (lambda m: m.update(pass_classes=m["classes"]), "golden tiles do not fit"),
         (lambda m: m.update(threshold=2), "threshold"),
         (lambda m: m["golden"][0].update(score=1), "golden tiles: its network"),
     ],

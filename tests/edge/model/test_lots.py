@@ -200,9 +200,9 @@ def test_references_that_cannot_make_lots_are_refused(tmp_path, capsys, files, w
 def test_references_from_another_camera_than_the_model_s_are_refused(
     references, model_path, tmp_path, capsys
 ):
-    copy, bound = shutil.copytree(references, tmp_path / "lots"), tmp_path / "bound.tilegate"
-    for exposure_us, model, status in ((500, model_path, 0), (700, bound, 1)):
+    copy = shutil.copytree(references, tmp_path / "lots")
+    for exposure_us, model, status in ((500, model_path, 0), (700, tmp_path / "500", 1)):
         record = Optics(CameraSettings(colour=True, exposure_us=exposure_us)).record
         (copy / "camera.json").write_bytes(msgspec.json.encode(record))
-        assert shade(copy, "--model", model, "-o", bound) == status
+        assert shade(copy, "--model", model, "-o", tmp_path / str(exposure_us)) == status
     assert "exposure_us was 500 and is now 700" in capsys.readouterr().err

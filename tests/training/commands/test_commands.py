@@ -1,21 +1,11 @@
 import json
+import os
 import re
 import shutil
 import zipfile
 
 import numpy as np
 import pytest
-
-from edge.cli import main
-
-
-@pytest.fixture
-def tilegate(capsys):
-    def run(*words):
-        status = main([str(word) for word in words])
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -39,7 +29,7 @@ def test_a_table_is_trained_described_classified_and_evaluated(tilegate, table, 
     info = json.loads(tilegate("info", model, "--json")[1])
     assert (info["features"], info["auroc"] > 0.99) == (["<b>", "e"], True)
     lines = [json.loads(line) for line in tilegate("classify", model, table, "--json")[1].splitlines()]
-    assert list(lines[0]) == ["file", "label", "score", "reject", "unknown", "ms"]
+    assert list(lines[0]) == ["file", "label", "score", "reject", "unknown", "rejected_for", "reason", "ms"]
     assert [line["reject"] for line in lines] == [False] * 30 + [True] * 60
     assert json.loads(tilegate("evaluate", model, table, "--json")[1])["escapes"] == 0
 
@@ -104,7 +94,7 @@ def keep(*classes):
         (keep("crack"), [], "only one class, crack"),
         (keep("crack"), ["--pass", "crack"], "only one class, of 5 good tiles"),
         (keep("crack", "stain"), [], "say which ones pass with --pass"),
-        (keep("good", "crack"), ["--pass", "good", "--pass", "crack"], "nothing would be rejected"),
+        (lambda data: (data / "crack").rename(data / os.fsdecode(b"f\xealure")), [], "folder f\\xealure in"),
         (lambda data: (data / "crack/a.png").write_bytes(b"\x89PNG"), [], "a.png is not a whole"),
         (keep("good", "crack"), ["--budget-ms", "0.001"], "No model fits 0.001 ms"),
         (lambda data: None, ["--compare", "absent.tilegate"], "no model file absent.tilegate"),
@@ -173,3 +163,31 @@ def test_the_demo_sorts_its_belt_and_ends_with_the_consoles_command(tilegate, tm
     assert diverted.pop("good") <= 5
     assert (len(diverted), min(diverted.values()) >= 8) == (5, True)
     assert out.splitlines()[-1].endswith("--console 8080")
+
+
+def test_paths_that_are_not_utf_8_work_even_in_a_caution(tilegate, tiles_folder, tmp_path):
+    odd = os.fsdecode(b"f\xealure")
+    data, model = shutil.copytree(tiles_folder, tmp_path / odd), tmp_path / f"{odd}.tilegate"
+    shutil.copy(data / "crack/synthetic-0000.png", data / f"good/{odd}.png")
+    assert tilegate("train", data, "-o", model)[0] == 0
+    assert "good/f\\xealure.png is good" in tilegate("info", model)[1]
+    assert "good/f\\xealure.png" in model.with_suffix(".html").read_text()
+    assert tilegate("evaluate", model, data)[0] == 0
+    assert json.loads(tilegate("classify", model, data / f"good/{odd}.png", "--json")[1])["file"].endswith(
+        f"{odd}.png"
+    )
+
+
+def test_pictures_for_a_model_of_a_table_are_refused_and_the_reverse(
+    tilegate, table, model_path, tiles_folder, tmp_path
+):
+    of_table = tmp_path / "m.tilegate"
+    tilegate("train", table, "-o", of_table)
+    for words, kind in (
+        (["classify", of_table, tiles_folder], "a table of features"),
+        (["evaluate", of_table, tiles_folder], "a table of features"),
+        (["evaluate", model_path, table], "pictures"),
+        (["train", table, "-o", tmp_path / "n.tilegate", "--compare", model_path], "pictures"),
+    ):
+        status, out, err = tilegate(*words)
+        assert (status, out, f"was trained on {kind}, unlike" in err) == (1, "", True)

@@ -35,7 +35,7 @@ def test_training_and_the_device_get_the_same_values_for_every_feature(trained):
     table, inspector = candidates.table(good), Inspector(trained.bundle)
     columns = [candidates.names.index(name) for name in inspector.manifest.features]
     for row in (0, 20, 59):
-        tile = extract.read_tile(trained.studied.names[row]).tile
+        tile = extract.read_tile(trained.studied.names[row]).located.tile
         assert np.array_equal(np.array(plan(tile), np.float32), table[row])
         assert inspector.inspect(trained.studied.names[row]).features == tuple(table[row, columns].tolist())
 
