@@ -3,15 +3,23 @@
 import argparse
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from edge.config import load_config
 from edge.files import tables
+from edge.files.memory import enough_memory
 from edge.files.pictures import find_pictures
 from edge.progress import progress
+from edge.station.fit import line_station
 from edge.station.inspector import Inspector
+from edge.station.optics import Optics
+from edge.station.station import Station
 from edge.terms.errors import TilegateError
-from edge.terms.verdict import Verdict
+from edge.terms.verdict import REJECT_KINDS, Verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,39 +32,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a picture, a folder, a labels.csv or a table of features",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON line for each tile")
+    parser.add_argument(
+        "-c",
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="judge as this line does, with its calibration and [size]",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    inspector = Inspector(args.model)
-    judged = rejected = unreadable = 0
+    judge = _line_station(args.config, args.model) if args.config else Inspector(args.model)
+    kinds, unreadable = Counter[str](), 0
     for path in args.paths:
-        for name, verdict in _verdicts(inspector, path):
+        for name, verdict in _verdicts(judge, path):
             if isinstance(verdict, TilegateError):
                 # One broken file does not cost the verdicts of the rest.
                 print(f"tilegate: {verdict}", file=sys.stderr)
                 unreadable += 1
                 continue
             print(_as_json(name, verdict) if args.json else _as_text(name, verdict))
-            judged += 1
-            rejected += verdict.reject
-    if judged > 1 and not args.json:
-        print(f"{judged} tiles: {judged - rejected} pass, {rejected} rejected")
+            kinds[verdict.rejected_for] += 1
+    if kinds.total() > 1 and not args.json:
+        print(_totals(kinds))
     return 1 if unreadable else 0
 
 
-def _verdicts(inspector: Inspector, path: Path) -> Iterator[tuple[str, Verdict | TilegateError]]:
+def _line_station(config_path: Path, model: Path) -> Station:
+    config = load_config(config_path)
+    camera = replace(config.camera, folder=".", mode_name="photo-eye")
+    return line_station(config, model, Optics(camera, config.size))
+
+
+def _verdicts(judge: Inspector | Station, path: Path) -> Iterator[tuple[str, Verdict | TilegateError]]:
     if not path.exists():
         raise TilegateError(f"There is no file or folder {path}. Check the path.")
     is_table = path.is_file() and path.suffix.lower() in tables.SUFFIXES
-    if inspector.manifest.kind == "table":
-        if not is_table:
-            raise TilegateError(f"This model was trained on a table, and {path} is none. Give it a CSV file.")
-        table = tables.read_table(path, inspector.manifest.features)
+    if not is_table:
+        judge.model.check_kind("pictures", path)
+    elif isinstance(judge, Inspector) and judge.manifest.kind == "table":
+        table = tables.read_table(path, judge.manifest.features)
         names = table.texts("file", required=False) if table.has("file") else [""] * len(table.rows)
-        for name, line, row in zip(
-            names, table.lines, table.numbers(inspector.manifest.features), strict=True
-        ):
-            yield name or f"{path}:{line}", inspector.decide(row)
+        for name, line, row in zip(names, table.lines, table.numbers(judge.manifest.features), strict=True):
+            yield name or f"{path}:{line}", judge.decide(row)
         return
     if is_table:
         files = tables.listed_files(tables.read_table(path, ["file"]))
@@ -69,13 +87,18 @@ def _verdicts(inspector: Inspector, path: Path) -> Iterator[tuple[str, Verdict |
     # On a terminal the verdicts themselves show the progress.
     for file in files if sys.stdout.isatty() else progress(files, "Judging"):
         try:
-            yield str(file), inspector.inspect(file)
+            with enough_memory(file):
+                verdict = judge.inspect(file)
+            yield str(file), verdict
         except TilegateError as error:
             yield str(file), error
 
 
 def _as_json(name: str, verdict: Verdict) -> str:
-    fields = {key: getattr(verdict, key) for key in ("label", "score", "reject", "unknown")}
+    fields = {
+        key: getattr(verdict, key)
+        for key in ("label", "score", "reject", "unknown", "rejected_for", "reason")
+    }
     if verdict.colour:
         fields |= {"lot": verdict.lot, "shade_difference": verdict.shade_difference}
     return json.dumps({"file": name, **fields, "ms": round(verdict.ms, 4)})
@@ -83,6 +106,12 @@ def _as_json(name: str, verdict: Verdict) -> str:
 
 def _as_text(name: str, verdict: Verdict) -> str:
     line = f"{'REJECT' if verdict.reject else 'pass':6}  {verdict.score:.3f}  {verdict.label:12}  {name}"
-    if verdict.unknown:
-        return f"{line}  (unknown: {verdict.reason})"
+    if verdict.reject:
+        return f"{line}  ({verdict.rejected_for}: {verdict.reason})"
     return f"{line}  (lot {verdict.lot})" if verdict.lot else line
+
+
+def _totals(kinds: Counter[str]) -> str:
+    line = f"{kinds.total()} tiles: {kinds['']} pass, {kinds.total() - kinds['']} rejected"
+    counts = ", ".join(f"{kind} {kinds[kind]}" for kind in REJECT_KINDS if kinds[kind])
+    return f"{line} ({counts})" if counts else line
