@@ -1,19 +1,17 @@
-"""The process of the console and the plant's protocols. The daemon starts it, and it ends when its input does."""
+"""The process of the console and the plant's protocols. The daemon starts it, and it ends when that does."""
 
 import asyncio
-import contextlib
 import logging
 import os
-import pickle
-import sys
+import select
 import threading
 from collections.abc import Awaitable, Callable
 
 from edge.config import Config
+from edge.daemon.child import join_parent
 from edge.plant.poller import Poller
 from edge.terms.errors import TilegateError
 
-NICENESS = 15
 RETRY_S = 3.0
 
 _log = logging.getLogger(__name__)
@@ -69,12 +67,9 @@ def _or_exit(job: Callable[[], object]) -> None:
 
 
 def main() -> None:
-    os.nice(NICENESS)
-    with contextlib.suppress(OSError):  # A batch process takes no core from one that is running.
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     logging.basicConfig(format="%(message)s")
-    config: Config = pickle.load(sys.stdin.buffer)
-    _or_exit(lambda: os.read(0, 1))
+    link, config = join_parent(hears=None)
+    _or_exit(lambda: select.select([link], [], []))  # The daemon sends nothing, so this is its end.
     asyncio.run(serve(config, Poller(config.runtime_folder)))
 
 

@@ -12,6 +12,7 @@ from edge.daemon.recipes import Recipes
 from edge.daemon.shadow import Answer, Job, Shadow
 from edge.daemon.viewfinder import Viewfinder
 from edge.journal.keeper import PictureKeeper
+from edge.journal.model_copies import ModelCopies
 from edge.line.routing import Rules, choose_gate
 from edge.model.signs import signs_of
 from edge.station.fit import line_station
@@ -46,6 +47,7 @@ class Judge:
     def __init__(self, config: Config, optics: Optics, keeper: PictureKeeper) -> None:
         self._config, self._optics, self._keeper = config, optics, keeper
         self._recipes = Recipes(config.model)
+        self._copies = ModelCopies(config.journal)
         path = self._recipes.current()
         self._running = self._open(path.stem, path)
         self.viewfinder = Viewfinder(config.runtime_folder)
@@ -99,6 +101,7 @@ class Judge:
                 yield self._changed(UNASKED, SHADOW_DIED)
 
     def close(self) -> None:
+        self._copies.close()
         self._use_shadow(None)
 
     def _changed(self, number: int, problem: str) -> Changed:
@@ -133,7 +136,7 @@ class Judge:
         trained, _, ready = self._running
         match change:
             case SetShadow():
-                return Shadow(self._config, Path(change.path), self._answers) if change.path else None
+                return self._open_shadow(Path(change.path)) if change.path else None
             case SetThreshold():
                 self._recipes.set_threshold(ready.recipe.name, ready.model, change.threshold)
                 return Running.of(trained, ready.recipe.name, change.threshold)
@@ -146,4 +149,11 @@ class Judge:
 
     def _open(self, name: str, path: Path) -> Running:
         trained = line_station(self._config, path, self._optics)
-        return Running.of(trained, name, self._recipes.threshold(name, trained.model.model_id))
+        running = Running.of(trained, name, self._recipes.threshold(name, trained.model.model_id))
+        self._copies.keep(trained.model.model_id, trained.model.bundle.pack())
+        return running
+
+    def _open_shadow(self, path: Path) -> Shadow:
+        shadow = Shadow(self._config, path, self._answers)
+        self._copies.keep(shadow.model.model, shadow.bundle)
+        return shadow

@@ -4,20 +4,17 @@ It can be slow, hang or crash without delaying a verdict: tiles that it has no t
 """
 
 import contextlib
-import os
 import queue
-import socket
-import subprocess
-import sys
 import threading
-from multiprocessing.connection import Connection
+import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from edge.config import Config
+from edge.daemon.child import Child, Program, join_parent
 from edge.station.fit import line_station
 from edge.terms.errors import TilegateError
 from edge.terms.messages import ShadowModel
@@ -26,7 +23,12 @@ from edge.vision.locate import Located
 
 TILES_WAITING = 2
 LOAD_S, JUDGE_S = 45.0, 20.0
-NICENESS = 19
+SHADOW = Program("edge.daemon.shadow", Verdict, niceness=19)
+
+
+class ShadowLoaded(NamedTuple):
+    model: ShadowModel
+    bundle: bytes
 
 
 class Job(NamedTuple):
@@ -47,24 +49,20 @@ class Shadow:
     """The vision process's end. Only the constructor waits, so call that on another thread."""
 
     def __init__(self, config: Config, path: Path, answers: "queue.SimpleQueue[Answer | Shadow]") -> None:
-        """`answers` gets the shadow itself if it ends unasked."""
+        """`answers` gets the shadow itself if it ends unasked. It is not restarted."""
         self._answers, self._closed = answers, False
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        ours, theirs = socket.socketpair()
-        self._pipe = Connection(ours.detach())
-        with theirs:
-            command = [sys.executable, "-P", "-m", "edge.daemon.shadow", str(theirs.fileno())]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
-        try:
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
-            loaded: ShadowModel | str = self._ask((config, path), LOAD_S)
-        except (EOFError, OSError):
-            loaded = "The shadow did not start. Check the free memory."
+        self._child = Child(SHADOW, lambda: (config, path))
+        self._child.tend(time.monotonic_ns())
+        loaded: ShadowLoaded | str = "The shadow did not start. Check the free memory."
+        with contextlib.suppress(EOFError, OSError):
+            if self._child.link:
+                loaded = self._child.link.wait_for(LOAD_S, ShadowLoaded | str)
         threading.Thread(target=self._work, name="shadow", daemon=True).start()
         if isinstance(loaded, str):
             self.close()
             raise TilegateError(loaded)
-        self.model = loaded
+        self.model, self.bundle = loaded
 
     def offer(self, job: Job) -> None:
         if self._jobs.qsize() < TILES_WAITING:
@@ -73,39 +71,37 @@ class Shadow:
     def close(self) -> None:
         self._closed = True
         self._jobs.put(None)
-        self._process.kill()
+        self._child.kill()
 
     def _work(self) -> None:
-        try:
-            while job := self._jobs.get():
-                self._answers.put(Answer(job, self._ask(job.tile, JUDGE_S), self.model.model))
-        except (EOFError, OSError):
-            if not self._closed:
-                self._answers.put(self)
-        self._process.kill()
-        self._process.wait()
-        self._pipe.close()
-
-    def _ask(self, question: object, timeout_s: float) -> Any:
-        self._pipe.send(question)
-        if not self._pipe.poll(timeout_s):
-            raise TimeoutError
-        return self._pipe.recv()
+        with contextlib.suppress(EOFError, OSError):
+            while (link := self._child.link) and (job := self._jobs.get()):
+                if not link.send((job.tile.shape, job.tile.data), JUDGE_S):
+                    break
+                self._answers.put(Answer(job, link.wait_for(JUDGE_S), self.model.model))
+        if not self._closed:
+            self._answers.put(self)
+        self._child.kill()
+        self._child.close(JUDGE_S)
 
 
-def serve(pipe: Connection) -> None:
+def main() -> None:
     cv2.setNumThreads(1)
-    config, path = pipe.recv()
+    link, (config, path) = join_parent(hears=tuple[tuple[int, ...], bytearray])
     try:
         station = line_station(config, path)
     except TilegateError as error:
-        pipe.send(str(error))
+        link.send(str(error))
         return
-    pipe.send(ShadowModel(station.model.model_id, str(path), station.model.manifest.features))
-    while True:
-        pipe.send(station.judge(Located(pipe.recv())))
+    model = station.model
+    link.send(
+        ShadowLoaded(ShadowModel(model.model_id, str(path), model.manifest.features), model.bundle.pack())
+    )
+    with contextlib.suppress(EOFError):  # Vision has gone.
+        while True:
+            shape, pixels = link.wait_for()
+            link.send(station.judge(Located(np.frombuffer(pixels, np.uint8).reshape(shape))))
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(EOFError, ConnectionError):  # Vision has gone.
-        serve(Connection(int(sys.argv[1])))
+    main()

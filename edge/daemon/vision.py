@@ -2,18 +2,17 @@
 
 import contextlib
 import os
-import pickle
 import signal
-import socket
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
 
 import cv2
 
+from edge.config import Config
+from edge.daemon.child import join_parent
 from edge.daemon.judge import Judge
-from edge.daemon.link import MAX_BYTES, Link
+from edge.daemon.link import Link
 from edge.journal.keeper import PictureKeeper
 from edge.station.opener import open_camera
 from edge.station.optics import Optics
@@ -43,18 +42,22 @@ class Collect:
         yield Judged(lead_mm, Verdict("", float(bool(problem)), reject=bool(problem), reason=problem))
 
 
-def serve(link: Link, stack: contextlib.ExitStack) -> None:
+def serve(
+    link: Link, config: Config, collect: Callable[[Located], str] | None, stack: contextlib.ExitStack
+) -> None:
     """Runs until the controller hangs up, which raises EOFError."""
-    config, collect = pickle.loads(link.socket.recv(MAX_BYTES))
     optics = Optics(config.camera, config.size)
-    keeper = None if collect else stack.enter_context(PictureKeeper(config.journal))
-    judge = (
-        stack.enter_context(contextlib.closing(Judge(config, optics, keeper))) if keeper else Collect(collect)
-    )
+    keeper = None
+    judge: Judge | Collect
+    if collect:
+        judge = Collect(collect)
+    else:
+        keeper = stack.enter_context(PictureKeeper(config.journal))
+        judge = stack.enter_context(contextlib.closing(Judge(config, optics, keeper)))
     px_per_s = config.belt.speed_mm_s / optics.mm_per_px if optics.mm_per_px else 0.0
     camera = stack.enter_context(contextlib.closing(open_camera(config.camera, px_per_s)))
     pairing = make_pairing(config, optics, camera.expect, time.monotonic_ns)
-    link.send(judge.ready, wait=True)
+    link.send(judge.ready)
     alive_ns = 0
     while True:
         frames = camera.read(FOLDER_WAIT_S if config.camera.gives_files else CAMERA_WAIT_S)
@@ -68,32 +71,32 @@ def serve(link: Link, stack: contextlib.ExitStack) -> None:
         began_s = time.perf_counter()
         for finding in pairing.add(frames):
             if not isinstance(finding, Shot):
-                link.send(finding, wait=True)
+                link.send(finding)
             elif finding.located is None:
-                link.send(Judged(finding.lead_mm, None, "no frame"), wait=True)
+                link.send(Judged(finding.lead_mm, None, "no frame"))
             else:
                 seen = finding.located.tile if seen is None else seen
                 for said in judge(finding.lead_mm, finding.located, began_s):
-                    link.send(said, wait=True)
+                    link.send(said)
             began_s = time.perf_counter()
         if isinstance(judge, Judge):
             for said in judge.tend():
-                link.send(said, wait=True)
+                link.send(said)
             if seen is not None:
                 judge.viewfinder.offer(seen)
         if time.monotonic_ns() >= alive_ns:
             alive_ns = time.monotonic_ns() + ALIVE_NS
-            link.send(Alive(keeper.problem if keeper else ""), wait=True)
+            link.send(Alive(keeper.problem if keeper else ""))
 
 
-def main(descriptor: int) -> None:
+def main() -> None:
     # The controller decides when to stop, since tiles are still sorted while the belt runs down.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     cv2.setNumThreads(1)  # A pool's spinning threads would take the controller's core.
-    link = Link(socket.socket(fileno=descriptor), ToVision)
+    link, (config, collect) = join_parent(hears=ToVision)
     with contextlib.ExitStack() as stack:
         try:
-            serve(link, stack)
+            serve(link, config, collect, stack)
         except EOFError:
             pass
         except (TilegateError, OSError) as error:
@@ -106,4 +109,4 @@ def main(descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main()

@@ -22,6 +22,10 @@ class NotAJournal(TilegateError):
     """The file is a database, but another program's."""
 
 
+class Damaged(TilegateError):
+    """The file opens, but fails SQLite's check."""
+
+
 def version(db: sqlite3.Connection) -> int:
     """0 for an empty file. Raises for one that this release must leave alone."""
     owner, found, tables = db.execute(
@@ -50,4 +54,4 @@ def upgrade(db: sqlite3.Connection) -> None:
 
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, NotAJournal)
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, NotAJournal | Damaged)

@@ -1,6 +1,6 @@
 """Writes records to the database, and keeps it within its quota. Every call waits for the disk."""
 
-import os
+import contextlib
 import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -24,6 +24,11 @@ REVIEWS_SHARE = 0.4
 """Of the database, the most that reviewed pictures may take. Past it the earliest reviewed go."""
 
 
+def reserve_bytes(settings: JournalSettings) -> int:
+    """Of the quota, kept for the records that are unsaved at a stop."""
+    return min(9 * MB, settings.half_quota_bytes // 20)
+
+
 def _insert(table: str, columns: Sequence[str]) -> str:
     names = ", ".join(schema.STORED_AS.get(column, column) for column in columns)
     return f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})"
@@ -34,15 +39,14 @@ _ADD_TILE, _ADD_EVENT = _insert("tiles", RecordedTile._fields), _insert("events"
 
 class Store:
     def __init__(
-        self, settings: JournalSettings, run: Run, on_progress: Callable[[], None] | None = None
+        self, settings: JournalSettings, run: Run, on_progress: Callable[[], None] = lambda: None
     ) -> None:
         """`on_progress` is called again and again during long work, such as an upgrade."""
-        self._run = run
-        self._most_pages = (settings.half_quota_bytes - LOG_BYTES) // PAGE_BYTES
+        self._run, self._on_progress = run, on_progress
+        self._most_pages = (settings.half_quota_bytes - LOG_BYTES - reserve_bytes(settings)) // PAGE_BYTES
         settings.folder.mkdir(parents=True, exist_ok=True)
         self._pictures = settings.folder / PICTURES
-        self._path = settings.folder / DATABASE
-        self._db = sqlite3.connect(self._path, isolation_level=None)
+        self._db = sqlite3.connect(settings.folder / DATABASE, isolation_level=None)
         self._db.set_progress_handler(on_progress, PROGRESS_STEPS)
         try:
             if schema.version(self._db) == 0:
@@ -57,39 +61,71 @@ class Store:
                 """
             )
             schema.upgrade(self._db)
-            self._file = self._path.stat()
         except BaseException:
             self._db.close()
             raise
 
-    def write(self, entries: Sequence[Entry], first: int | None = None) -> None:
-        """Stores all or none. `first` counts the run's earlier entries: given it, a repeat is harmless."""
+    def write(
+        self, entries: Sequence[Entry], first: int | None = None, run: Run | None = None, least_id: int = 1
+    ) -> int:
+        """Stores all or none, and returns the id from which they are numbered.
+
+        `first` counts the run's earlier entries: given it, a repeat is harmless.
+        """
+        run = run or self._run
         self._prune()
         with self._db as db:
             db.execute("BEGIN IMMEDIATE")
             db.execute(
                 "INSERT OR IGNORE INTO runs (token, started_ms, rules) VALUES (?, ?, ?)",
-                msgspec.structs.astuple(self._run),
+                msgspec.structs.astuple(run),
             )
-            run, saved = db.execute(
-                "SELECT id, saved FROM runs WHERE token = ?", [self._run.token]
-            ).fetchone()
+            run_id, saved = db.execute("SELECT id, saved FROM runs WHERE token = ?", [run.token]).fetchone()
             if first is not None:
-                db.execute("UPDATE runs SET saved = max(saved, ?) WHERE id = ?", [first + len(entries), run])
+                db.execute(
+                    "UPDATE runs SET saved = max(saved, ?) WHERE id = ?", [first + len(entries), run_id]
+                )
                 entries = entries[max(0, saved - first) :]
-            for row, (at_ms, record) in enumerate(entries, self._end("max") + 1):
+            first_id = max(least_id, self._end("max") + 1)
+            for row, (at_ms, record) in enumerate(entries, first_id):
                 if isinstance(record, TileRecord):
-                    db.execute(_ADD_TILE, RecordedTile.of(row, run, at_ms, record))
+                    db.execute(_ADD_TILE, RecordedTile.of(row, run_id, at_ms, record))
                 elif isinstance(record, ModelRecord):
-                    self._add_model(row, run, at_ms, record)
+                    self._add_model(row, run_id, at_ms, record)
                 elif isinstance(record, ReviewRecord):
-                    self._add_review(row, run, at_ms, record)
+                    self._add_review(row, run_id, at_ms, record)
                 else:
-                    self._add_event(row, run, at_ms, record)
+                    self._add_event(row, run_id, at_ms, record)
+        return first_id
 
-    def is_gone(self) -> bool:
-        """Somebody deleted or moved the file, perhaps to free space. SQLite would write on into the void."""
-        return not (self._path.exists() and os.path.samestat(self._file, self._path.stat()))
+    def saved(self, run: Run) -> int:
+        """How many of the run's entries have been stored with a `first`."""
+        return int(
+            self._db.execute("SELECT total(saved) FROM runs WHERE token = ?", [run.token]).fetchone()[0]
+        )
+
+    def ids(self) -> range:
+        """From the oldest record's to the newest's."""
+        return range(self._end("min") or 1, self._end("max") + 1)
+
+    def knows(self, model: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM models WHERE id = ?", [model]).fetchone())
+
+    def set_bundle(self, model: str, path: Path) -> None:
+        if bundle := self._read_bundle(path):
+            self._db.execute(
+                "UPDATE models SET bundle = ?1 WHERE id = ?2 AND bundle IS NOT ?1", [bundle, model]
+            )
+
+    def empty_log(self) -> None:
+        """Into the database, wherever the two files now are."""
+        if self._db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()[0]:
+            raise sqlite3.OperationalError("another program is using it")
+
+    def copy_to(self, path: Path) -> None:
+        path.unlink(missing_ok=True)
+        with contextlib.closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy, pages=1000, progress=lambda *_: self._on_progress())
 
     def close(self) -> None:
         self._db.close()
@@ -101,12 +137,15 @@ class Store:
         detail = f"{model.path}, as a shadow" if model.shadow else model.path
         event = EventRecord(at_ns=model.at_ns, kind="model", name=model.model, detail=detail)
         self._add_event(row, run, at_ms, event)
-        bundle = _read(Path(model.path), most_bytes=self._most_pages * PAGE_BYTES // 2)
+        bundle = self._read_bundle(Path(model.path))  # Until `set_bundle` brings what was really loaded.
         self._db.execute(
             """INSERT INTO models VALUES (?, ?, ?, ?) ON CONFLICT
             DO UPDATE SET loaded = excluded.loaded, bundle = ifnull(bundle, excluded.bundle)""",
             (model.model, row, msgspec.json.encode(model.features).decode(), bundle),
         )
+
+    def _read_bundle(self, path: Path) -> bytes | None:
+        return _read(path, most_bytes=self._most_pages * PAGE_BYTES // 2)
 
     def _add_review(self, row: int, run: int, at_ms: int, review: ReviewRecord) -> None:
         db, room_bytes = self._db, int(self._most_pages * PAGE_BYTES * REVIEWS_SHARE)

@@ -1,9 +1,13 @@
 """The recorder with its real writer process."""
 
+import contextlib
 import os
+import pickle
 import random
 import resource
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,10 +15,13 @@ import time
 import pytest
 
 from edge.config.journal import DATABASE
+from edge.daemon import child
 from edge.daemon import recorder as recorder_module
-from edge.daemon.recorder import Recorder
+from edge.daemon.link import Link, encode
+from edge.daemon.recorder import Opening, Receipt, Recorder
 from edge.journal.reader import read_journal
-from edge.terms.records import ModelRecord
+from edge.terms.errors import TilegateError
+from edge.terms.records import ModelRecord, Run
 from tests.edge.journal.samples import (
     NOON_MS,
     ask,
@@ -22,6 +29,7 @@ from tests.edge.journal.samples import (
     event,
     events_in,
     numbers_in,
+    old_journal,
     settings_in,
     store,
     tile,
@@ -33,7 +41,7 @@ from tests.edge.journal.samples import (
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
     monkeypatch.setattr(recorder_module, "CLOSE_S", 60)
-    monkeypatch.setattr(recorder_module, "RESTART_S", 0)
+    monkeypatch.setattr(child, "FIRST_PAUSE_NS", 0)
 
 
 def record(journal, numbers):
@@ -43,6 +51,15 @@ def record(journal, numbers):
 
 def settle(journal):
     wait_for(lambda: not journal.poll() and not journal.unsaved)
+
+
+@contextlib.contextmanager
+def paused(journal):
+    os.kill(journal.writer_pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(journal.writer_pid, signal.SIGCONT)
 
 
 def limit_files(journal, size):
@@ -143,16 +160,13 @@ def test_a_full_disk_is_an_alarm_that_clears_itself_with_nothing_lost(tmp_path):
 def test_a_hung_disk_blocks_no_call_bounds_memory_and_the_gap_is_owned_up_to(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder_module, "BACKLOG_BYTES", 1_500_000)
     with Recorder(settings_in(tmp_path)) as journal:
-        os.kill(journal.writer_pid, signal.SIGSTOP)
-        try:
+        with paused(journal):
             record(journal, range(20_000))
             journal.record(event("alarm", "stuck eye"))
             assert journal.unsaved < 10_000
             with monkeypatch.context() as impatient:
                 impatient.setattr(recorder_module, "SILENCE_S", -1)
                 assert "does not answer" in journal.poll()
-        finally:
-            os.kill(journal.writer_pid, signal.SIGCONT)
         settle(journal)
     kept = numbers_in(tmp_path)
     assert kept == list(range(len(kept)))
@@ -171,14 +185,93 @@ def test_a_folder_that_cannot_be_made_is_an_alarm_until_it_can(tmp_path):
     assert numbers_in(tmp_path / "in the way" / "journal") == [1]
 
 
-def test_a_journal_deleted_while_the_line_runs_begins_again(tmp_path):
+def test_a_journal_deleted_while_the_line_runs_begins_again_and_says_how_much_went(tmp_path):
     with Recorder(settings_in(tmp_path)) as journal:
-        record(journal, [1])
+        record(journal, range(7))
         settle(journal)
-        for path in list(tmp_path.iterdir()):
-            path.unlink()
-        record(journal, [2])
-    assert numbers_in(tmp_path) == [2]
+        with paused(journal):
+            shutil.rmtree(tmp_path)
+        record(journal, [7])
+        assert "7 records are missing" in wait_for(journal.poll)
+    assert numbers_in(tmp_path) == [7]
+
+
+def test_a_log_deleted_with_its_writer_is_counted_by_the_next(tmp_path):
+    store(tmp_path, [])
+    with Recorder(settings_in(tmp_path)) as journal:
+        record(journal, range(7))
+        settle(journal)
+        os.kill(journal.writer_pid, signal.SIGKILL)
+        (tmp_path / f"{DATABASE}-wal").unlink()
+        wait_for(lambda: "7 records are missing" in journal.poll())
+    assert [row.name for row in events_in(tmp_path)] == ["cut short"]
+
+
+def stop_on_a_full_disk(folder, numbers, **options):
+    with pytest.raises(TilegateError) as raised, Recorder(settings_in(folder), **options) as journal:
+        limit_files(journal, 0)
+        record(journal, numbers)
+    return str(raised.value)
+
+
+def test_a_stop_on_a_full_disk_is_an_error_and_a_later_start_stores_its_records_once(tmp_path):
+    journal, runtime = tmp_path / "journal", tmp_path
+    with Recorder(settings_in(journal)) as first:
+        record(first, [0])
+    assert (journal / "unsaved-records").stat().st_blocks * 512 >= recorder_module.BACKLOG_BYTES
+    for numbers in (range(1, 22), range(22, 43)):
+        error = stop_on_a_full_disk(journal, numbers, runtime_folder=runtime)
+        assert error.startswith("21 records are not in the journal. 21 wait in")
+        assert "Free some space" in error
+    for _ in range(2):
+        with Recorder(settings_in(journal), runtime_folder=runtime):
+            pass
+    assert numbers_in(journal) == list(range(43))
+    assert [(row.name, row.detail[:10]) for row in events_in(journal)] == [("stored late", "21 records")] * 2
+
+
+def test_records_outlast_a_stop_when_the_journals_disk_takes_nothing_at_all(tmp_path):
+    (tmp_path / "disk").touch()
+    folder = tmp_path / "disk" / "journal"
+    assert "5 are lost" in stop_on_a_full_disk(folder, range(5))
+    assert "5 wait in" in stop_on_a_full_disk(folder, range(5), runtime_folder=tmp_path)
+    (tmp_path / "disk").unlink()
+    with Recorder(settings_in(folder), runtime_folder=tmp_path):
+        pass
+    assert numbers_in(folder) == list(range(5))
+
+
+def test_unsaved_records_do_not_hide_another_error(tmp_path, capsys):
+    with pytest.raises(KeyError), Recorder(settings_in(tmp_path)) as journal:
+        limit_files(journal, 0)
+        record(journal, [1])
+        raise KeyError
+    assert "1 records are not in the journal" in capsys.readouterr().err
+
+
+def test_a_long_upgrade_gives_signs_of_life_and_loses_nothing(tmp_path):
+    """The writer's own loop, made to tell of every bit of progress."""
+    script = """
+from edge.daemon import writer
+from edge.journal import store
+writer.SIGN_OF_LIFE_S, store.PROGRESS_STEPS = 0, 100
+writer.serve(*writer.join_parent(list[bytes]))
+"""
+    ours, theirs = socket.socketpair()
+    link, settings = Link(ours, Receipt), settings_in(old_journal(tmp_path / "journal"), commit_s=60)
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-c", script, str(theirs.fileno())], pass_fds=[theirs.fileno()]
+        )
+    link.send(pickle.dumps(Opening(settings, Run("new", 0, "null"), 0, [], [])))
+    link.send([encode((NOON_MS, tile(15)))])
+    link.finish()
+    receipts = [link.wait_for(60)]
+    while not receipts[-1].last:
+        receipts.append(link.wait_for(60))
+    assert process.wait() == 0
+    assert len(receipts) > 10
+    assert numbers_in(settings.folder) == list(range(1, 16))
 
 
 @pytest.mark.parametrize("spoilt_from", [0, 8192])

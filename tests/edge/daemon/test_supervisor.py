@@ -2,7 +2,7 @@ import sys
 
 import psutil
 
-from edge.daemon import supervisor
+from edge.daemon import child
 from edge.daemon.supervisor import SILENCE_NS, Supervisor
 from edge.terms.messages import Entered, Failed, Ready
 from edge.terms.units import S
@@ -20,9 +20,9 @@ time.sleep(60)
 
 def test_field_failure_6_a_hung_vision_process_is_killed_and_never_waited_for(tmp_path, monkeypatch):
     program = tmp_path / "hangs"
-    program.write_text(HANGS.format(python=sys.executable, ready=b"\x93\xa5Ready\xa1m\x90"))
+    program.write_text(HANGS.format(python=sys.executable, ready=b"\0\0\0\x0a\x93\xa5Ready\xa1m\x90"))
     program.chmod(0o755)
-    monkeypatch.setattr(supervisor.sys, "executable", str(program))
+    monkeypatch.setattr(child.sys, "executable", str(program))
     vision = Supervisor(line(), None, 0)
     vision.tend(0)
     process = psutil.Process(vision.pid)
