@@ -69,7 +69,11 @@ def _signed(key: ec.EllipticCurvePrivateKey, host: str, now: datetime) -> x509.C
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "tilegate console")])
     begins = now - CLOCK_SLACK
     return (
-        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        x509.CertificateBuilder()
+        .subject_name(subject)
+        .issuer_name(subject)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
         .not_valid_before(begins)
         .not_valid_after(begins + LIFE)
         .add_extension(

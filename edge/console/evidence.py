@@ -75,6 +75,12 @@ class Evidence:
             return self._model(model).manifest
         return None
 
+    def label(self, tile: RecordedTile) -> str:
+        """Empty if it contradicts the verdict, as in an older journal it can."""
+        manifest = self.manifest(tile.model)
+        contradicts = manifest and (tile.label in manifest.pass_classes) != (tile.verdict == "good")
+        return "" if contradicts else tile.label
+
     def why(self, tile: RecordedTile, picture: Path | None) -> Why:
         with self._turn:
             return self._why(tile, picture)
@@ -92,7 +98,8 @@ class Evidence:
         size = None if pixels is None else (pixels.shape[1], pixels.shape[0])
         if not tile.features:
             return Why(size)
-        marked = tile.verdict != "good" and tile.picture.endswith(TILE_SUFFIX)
+        # No place decides a tile's size or shade.
+        marked = tile.rejected_for in ("score", "unfamiliar") and tile.picture.endswith(TILE_SUFFIX)
         try:
             found = explain(self._model(tile.model), pixels if marked else None, tile.values)
         except TilegateError:

@@ -1,5 +1,6 @@
 """The shift report: one CSV file that a spreadsheet opens, and in which users' text stays text."""
 
+from edge.console import words
 from edge.console.shifts import steps_ms
 from edge.journal import browse
 from edge.journal.export import text_cells
@@ -17,12 +18,13 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
         ("From", local_time(stretch.since_ms)),
         ("Until", local_time(stretch.until_ms)),
         ("Tiles", summary.tiles),
-        ("Yield", "" if summary.good_share is None else f"{summary.good_share:.2%}"),
+        ("Yield", _percent(summary.good_share)),
         ("In trial", summary.in_trial),
     ]
     for title, counts in (
         ("Verdict", summary.verdicts),
         ("Rejected as", summary.reject_labels),
+        ("Rejected for", {words.kind(kind): tiles for kind, tiles in summary.rejected_for.items() if tiles}),
         ("Not sorted by a verdict", summary.causes),
         ("Fate", summary.fates),
         ("Shade lot", summary.lots),
@@ -32,7 +34,7 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
         rows += [(), (title, "Tiles"), *counts.items()] if counts else []
     rows += [(), ("From", "Tiles", "Inspected", "Good", "Yield")]
     for step in browse.trend(reader, steps_ms(stretch, step_minutes), browse.Filter()):
-        share = f"{step.good / step.inspected:.2%}" if step.inspected else ""
+        share = _percent(step.good_share)
         rows.append((local_time(step.since_ms), step.matching, step.inspected, step.good, share))
     rows += [(), ("Time", "Kind", "Name", "Detail", "Who")]
     events = browse.alarms_and_changes(reader, stretch, MOST_EVENTS + 1)
@@ -41,3 +43,7 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
         rows.append(("There are more: see tilegate journal --events",))
     # Excel takes a file without the byte-order mark for a legacy encoding.
     return "".join(text_cells(*map(str, row)) + "\r\n" for row in rows).encode("utf-8-sig")
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.2%}"

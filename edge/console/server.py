@@ -33,7 +33,6 @@ PATIENCE_S = 120.0
 
 _log = logging.getLogger(__name__)
 hush_repeats(logging.getLogger("uvicorn.error"))
-hush_repeats(logging.getLogger("asyncio"))
 
 
 def make_app(console: Console) -> Starlette:

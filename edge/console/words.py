@@ -2,7 +2,9 @@
 
 from datetime import datetime
 
-VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Unknown", "uninspected": "Not inspected"}
+from edge.terms.verdict import KIND_WORDS, NO_CLASS
+
+VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Other reject", "uninspected": "Not inspected"}
 SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
 """Beside the colours, which not everybody can tell apart."""
 TROUBLES = {"starting": "Starting", "degraded": "Not inspecting", "fault": "Stopped", "offline": "Offline"}
@@ -28,6 +30,22 @@ def score(value: float | None) -> str:
 
 def clock(at_ms: int, form: str = "%H:%M:%S") -> str:
     return datetime.fromtimestamp(at_ms / 1000).strftime(form)
+
+
+def kind(rejected_for: str) -> str:
+    return KIND_WORDS.get(rejected_for, rejected_for)
+
+
+def what(rejected_for: str, label: str) -> str:
+    """A tile's class where that decided, and else its kind of reject."""
+    named = label not in ("", NO_CLASS)
+    return label if named and rejected_for in ("", "score") else kind(rejected_for)
+
+
+def beside(verdict: str, rejected_for: str, label: str) -> str:
+    """`what`, unless the verdict's own word says as much."""
+    words = what(rejected_for, label)
+    return "" if words.lower() == verdict else words
 
 
 def cause(code: str) -> str:

@@ -18,6 +18,7 @@ BACKLOG = 2048
 PAUSE_S = 0.1
 
 _log = hush_repeats(logging.getLogger(__name__))
+hush_repeats(logging.getLogger("asyncio"))  # It reports what goes wrong within a connection.
 
 
 class Connection:

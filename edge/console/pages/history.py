@@ -1,6 +1,5 @@
 """History: the tiles of a shift, a day, a week or a month; its report; and the log of who changed what."""
 
-from collections import Counter
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 from urllib.parse import urlencode
@@ -16,9 +15,12 @@ from edge.console.shifts import DAYS, STEP_MINUTES, Span, steps_ms, unix_ms
 from edge.console.web import Id, UnixMs, page, parameters
 from edge.journal import browse
 from edge.journal.reader import Stretch
+from edge.journal.yields import Yield, count_by, narrowed
 from edge.terms.errors import TilegateError
+from edge.terms.verdict import KIND_WORDS, NO_CLASS, RejectKind
 
 ROWS = 25
+SHOWN_CLASSES = 6
 LATEST = 2**62
 
 
@@ -31,6 +33,7 @@ class Query(msgspec.Struct):
     verdict: Literal["", "good", "reject", "unknown", "uninspected"] = ""
     label: str = ""
     recipe: str = ""
+    rejected_for: RejectKind | Literal[""] = ""
     before_ms: Id = LATEST
     before_id: Id = LATEST
 
@@ -41,20 +44,18 @@ class Log(msgspec.Struct):
 
 
 def show(console: Console, query: Query) -> dict[str, Any]:
-    stretch, only = _stretch(console, query), browse.Filter(query.verdict, query.label, query.recipe)
+    stretch = _stretch(console, query)
+    only = browse.Filter(query.verdict, query.label, query.recipe, query.rejected_for)
     with console.journal() as reader:
-        kinds = reader.counts(stretch)
+        outcomes = reader.counts(stretch)
         steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
         tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
         pictured = {tile.id for tile in tiles if reader.picture(tile)}
         reviews = console.reviews(reader, [tile.id for tile in tiles])
-    verdicts: Counter[str] = Counter()
-    classes: Counter[str] = Counter()
-    for kind, count in kinds.items():
-        if only.recipe in ("", kind.recipe):
-            verdicts[kind.verdict] += count
-            classes[kind.label] += count * (kind.verdict == "reject")
-    inspected = verdicts.total() - verdicts["uninspected"]
+    counts = narrowed(outcomes, recipe=only.recipe)
+    classes = count_by(narrowed(counts, rejected_for="score"), "label").most_common(SHOWN_CLASSES)
+    kinds = count_by(counts, "rejected_for").most_common()
+    rejects = [("score", *row) for row in classes] + [(kind, "", n) for kind, n in kinds if kind != "score"]
     kept = {"span": query.span, "at": stretch.until_ms - 1} | only._asdict()
     return {
         "query": query,
@@ -66,11 +67,12 @@ def show(console: Console, query: Query) -> dict[str, Any]:
             datetime.fromtimestamp(stretch.until_ms / 1000) + timedelta(DAYS.get(query.span, 1) - 1)
         ),
         "is_past": stretch.until_ms < console.stretch(query.span).until_ms,
-        "labels": _options({kind.label for kind in kinds} | {only.label}),
-        "recipes": _options({kind.recipe for kind in kinds} | {only.recipe}),
-        "verdicts": verdicts,
-        "good_share": verdicts["good"] / inspected if inspected else None,
-        "classes": (+classes).most_common(6),
+        "labels": _options({outcome.label for outcome in outcomes} - {NO_CLASS} | {only.label}),
+        "recipes": _options({outcome.recipe for outcome in outcomes} | {only.recipe}),
+        "kinds": list(KIND_WORDS.items()),
+        "verdicts": count_by(counts, "verdict"),
+        "good_share": Yield.of(counts).good_share,
+        "rejects": sorted(rejects, key=lambda row: -row[2]),
         "steps": steps,
         "tiles": tiles[:ROWS],
         "more": len(tiles) > ROWS,

@@ -13,6 +13,8 @@ from edge.console.console import Console
 from edge.console.web import Nothing, change, page
 from edge.daemon.control import Acknowledge
 from edge.journal import browse
+from edge.journal.rows import Outcome
+from edge.journal.yields import Yield, count_by
 from edge.terms.alarms import LAST_NUMBER
 from edge.terms.errors import TilegateError
 
@@ -50,19 +52,18 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
 def _from_journal(console: Console, _second: int) -> dict[str, Any]:
     """Once a second, for all browsers. The rest of the page works without a journal."""
     shift = console.stretch()
-    verdicts: Counter[str] = Counter()
+    counts: Counter[Outcome] = Counter()
     rejects, why = [], None
     with contextlib.suppress(TilegateError), console.journal() as reader:
-        for outcome, tiles in reader.counts(shift).items():
-            verdicts[outcome.verdict] += tiles
+        counts = reader.counts(shift)
         rejects = [tile for tile in browse.latest_rejects(reader, LAST_REJECTS) if reader.picture(tile)]
         why = console.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
-    inspected = verdicts.total() - verdicts["uninspected"]
     return {
         "shift": shift,
-        "verdicts": verdicts,
-        "good_share": verdicts["good"] / inspected if inspected else None,
+        "verdicts": count_by(counts, "verdict"),
+        "good_share": Yield.of(counts).good_share,
         "rejects": rejects,
+        "reject_label": console.evidence.label(rejects[0]) if rejects else "",
         "why": why,
     }
 

@@ -47,7 +47,7 @@ def show(console: Console, query: Queue) -> dict[str, Any]:
 
 
 def certainty(tile: RecordedTile, threshold: float) -> float:
-    """How far the score is from the threshold; 0 where the unknown check or the shadow model said otherwise."""
+    """How far the score is from the threshold; 0 where another check or the shadow model said otherwise."""
     margin = logit(tile.score or 0) - logit(threshold if tile.threshold is None else tile.threshold)
     overruled = tile.verdict == "unknown" and margin < 0
     disputed = tile.shadow_verdict and (tile.shadow_verdict == "good") != (tile.verdict == "good")

@@ -11,6 +11,7 @@ from edge.console.console import Console
 from edge.console.web import change, page
 from edge.journal import browse
 from edge.journal.rows import RecordedTile
+from edge.journal.yields import Yield
 from edge.terms.changes import SetThreshold
 from edge.terms.errors import TilegateError
 
@@ -58,12 +59,14 @@ def show(console: Console, query: Slider) -> dict[str, Any]:
         "along": _along,
         "odds": round(END * (2 * _along(tried) - 1), 2),
         "tiles": len(tiles),
+        "all_pass": manifest and manifest.all_pass,
+        "yields": [Yield(len(tiles), len(tiles) - len(rejected)).good_share for rejected in (now, then)],
         "now": now,
         "then": then,
         "good": good,
         "bad": bad,
         "pictured": pictured,
-        "still_unknown": sum(tile.id in then and (tile.score or 0) < tried for tile in tiles),
+        "other_rejects": sum(tile.id in then and (tile.score or 0) < tried for tile in tiles),
         # The tallest first, so that where passes and rejects share a bar both show.
         "bars": [
             (bar / BARS, out, math.log1p(count) / tallest, count) for (bar, out), count in bars.most_common()

@@ -53,12 +53,18 @@ def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, 
     manifest = console.evidence.manifest(tile.model)
     classes = manifest.classes if manifest else ()
     passing = manifest.pass_classes if manifest else ()
-    # The likeliest class can be a good one in a tile that is rejected, and the other way round.
+    label = console.evidence.label(tile)
     fitting = [name for name in classes if (name in passing) == (tile.verdict == "good")]
-    confirmed = tile.label if tile.label in fitting else fitting[0] if len(fitting) == 1 else None
+    # To agree that a tile's size or shade is wrong says nothing of its class.
+    confirmed = None
+    if tile.rejected_for in ("", "score") and label in fitting:
+        confirmed = label
+    elif tile.rejected_for in ("", "score", "unfamiliar") and len(fitting) == 1:
+        confirmed = fitting[0]
     added = [name for name in console.reviewed_labels(reader, tile.recipe) if name not in classes]
     return {
         "tile": tile,
+        "label": label,
         "why": console.evidence.why(tile, reader.picture(tile)),
         "threshold": manifest.threshold if manifest and tile.threshold is None else tile.threshold,
         "classes": [*sorted(classes, key=lambda name: name not in passing), *added],

@@ -3,23 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.edge.console.lines import chromium, fetch
-from tests.edge.console.standing import StandingLine
+from tests.edge.console.lines import fetch
 from tests.edge.daemon.running import wait_for
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def line(tmp_path):
-    with StandingLine(tmp_path) as line:
-        yield line
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ from tests.edge.console.lines import (
     PARENT,
     SCRIPT,
     Simulated,
-    chromium,
     console_of,
     relabelled,
 )
@@ -37,12 +36,6 @@ def line(tmp_path_factory, model_path, tiles_folder):
     with Simulated(tmp_path_factory.mktemp("line"), first, tiles_folder) as line:
         wait_for(lambda: len(tiles_in(line.folder)) >= 30)
         yield line
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
