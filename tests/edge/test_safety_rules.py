@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from edge.daemon.supervisor import Supervisor
+from edge.daemon.child import Child
 from edge.line.condition import Condition
 from edge.line.controller import Controller
 from edge.line.gate import Gate
@@ -49,7 +49,7 @@ BREAKS = {
         on_the_belt("controller_crash"),
     ),
     "2: a hung vision process is left alone": (
-        Supervisor.tend,
+        Child.tend,
         "now_ns > self._overdue_ns",
         "False",
         test_supervisor.test_field_failure_6_a_hung_vision_process_is_killed_and_never_waited_for,
