@@ -13,6 +13,8 @@ import msgspec
 
 from deploy.remote import Host, add_ssh_arguments
 from edge.camera.record import FILE_NAME as CAMERA_FILE
+from edge.camera.record import as_record, check_folder, differences, write_record
+from edge.config.journal import DATABASE
 from edge.files.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
 from edge.files.writing import write_atomically
 from edge.journal.reader import Stretch, read_journal
@@ -21,9 +23,20 @@ from edge.station.collector import for_training
 from edge.terms.errors import TilegateError
 
 GREETING_BYTES = 100_000
+PRODUCT_FILE = "pulled.json"
+_PULLED = re.compile(r"\d{6}-[\w-]+-(tile|frame)\.png", re.ASCII)
 _PICTURE = re.compile(r"\w[\w-]{,100}\.png", re.ASCII)
 _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
-_NOT_CLASSES = ("masks", "ground_truth", CAMERA_FILE, "labels.csv")
+_NOT_CLASSES = ("masks", "ground_truth", CAMERA_FILE, PRODUCT_FILE, "labels.csv")
+
+
+class Product(msgspec.Struct):
+    """Whose tiles a folder holds."""
+
+    recipe: str
+    host: str
+    """Empty for a journal's folder, which may be a copy from any line."""
+    format: int = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,16 +54,17 @@ def run(args: argparse.Namespace) -> int:
             f"Training would read only the labels.csv in {args.output}. Pull into another folder, and give `train` both."
         )
     with tempfile.TemporaryFile() as stream:
-        if "/" in args.source or Path(args.source, "journal.sqlite").exists():
+        host = "" if "/" in args.source or Path(args.source, DATABASE).exists() else args.source
+        if not host:
             with read_journal(Path(args.source)) as reader:
                 write_reviewed(reader, Stretch(), stream)
         else:
-            Host.of(args.source, args).tilegate("journal", "--reviewed", stdout=stream)
+            Host.of(host, args).tilegate("journal", "--reviewed", stdout=stream)
         stream.seek(0)
         # A shell's start-up files may have printed something first.
         stream.seek(max(0, stream.read(GREETING_BYTES).find(f"{LISTING}\0".encode())))
         try:
-            labels, new = _unpack(stream, args.output, args.recipe)
+            labels, new = _unpack(stream, args.output, args.recipe, host)
         except (tarfile.TarError, KeyError, msgspec.DecodeError) as error:
             raise TilegateError(
                 f"{args.source} sent no usable list of tiles ({error}). Use the same tilegate version at both ends."
@@ -67,7 +81,7 @@ def folder_name(label: str) -> str:
     return f"%{ord(name[0]):02X}{name[1:]}" if is_hidden(name) or name.lower() in _NOT_CLASSES else name
 
 
-def _unpack(stream: IO[bytes], folder: Path, recipe: str | None) -> tuple[Counter[str], int]:
+def _unpack(stream: IO[bytes], folder: Path, recipe: str | None, host: str) -> tuple[Counter[str], int]:
     """Nothing is extracted by name, so a device cannot choose where a file goes."""
     labels: Counter[str] = Counter()
     new = 0
@@ -79,8 +93,12 @@ def _unpack(stream: IO[bytes], folder: Path, recipe: str | None) -> tuple[Counte
             assert file
             return file.read()
 
-        tiles = _of_one_recipe(msgspec.json.decode(read(LISTING), type=Listing).tiles, recipe)
-        _keep_camera(tiles, folder)
+        reviewed = msgspec.json.decode(read(LISTING), type=Listing).tiles
+        tiles = _of_one_recipe(reviewed, recipe)
+        _check_product(folder, product := Product(tiles[0].recipe, host), reviewed)
+        tiles = _of_one_camera(tiles, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / PRODUCT_FILE, msgspec.json.encode(product) + b"\n")
         classes = [path for path in folder.iterdir() if path.is_dir()]
         for tile in tiles:
             if not _PICTURE.fullmatch(tile.file):
@@ -110,19 +128,42 @@ def _of_one_recipe(tiles: list[Reviewed], recipe: str | None) -> list[Reviewed]:
     return [tile for tile in tiles if recipe in (None, tile.recipe)]
 
 
-def _keep_camera(tiles: list[Reviewed], folder: Path) -> None:
-    """The next model then refuses another camera set-up, as the running one does."""
-    path, camera = folder / CAMERA_FILE, tiles[-1].camera
-    if earlier := [tile for tile in tiles if tile.camera not in (None, camera) and camera]:
-        print(f"{len(earlier):,} tiles are left out: they were pictured with earlier camera settings.")
-        tiles[:] = [tile for tile in tiles if tile.camera in (None, camera)]
-    if camera and path.exists() and msgspec.json.decode(path.read_bytes()) != camera:
+def _check_product(folder: Path, product: Product, reviewed: list[Reviewed]) -> None:
+    """Refuses a folder with another's tiles. A name is not enough: every line's first recipe may share one."""
+    present = {path.name for path in folder.glob("*/*.png") if _PULLED.fullmatch(path.name)}
+    if not present:
+        return
+    # A picture's name is unique among all lines, so these tell even where nothing was noted.
+    recipes = {tile.recipe for tile in reviewed if tile.file in present}
+    noted = _read_product(folder)
+    remedy = "Pull into another folder with -o. If they are one product, give `train` both folders."
+    if others := sorted((recipes | {noted.recipe} if noted else recipes) - {product.recipe}):
         raise TilegateError(
-            f"The pictures in {folder} were taken with other camera settings. Pull into a new folder."
+            f"{folder} holds tiles of the recipe `{others[0]}`, and these are of `{product.recipe}`. {remedy}"
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    if camera:
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(camera)) + b"\n")
+    if not (recipes or (product.host and product == noted)):
+        raise TilegateError(f"{folder} holds tiles of another line, or of an earlier journal. {remedy}")
+
+
+def _read_product(folder: Path) -> Product | None:
+    try:
+        return msgspec.json.decode((folder / PRODUCT_FILE).read_text(encoding="utf-8-sig"), type=Product)
+    except (FileNotFoundError, ValueError, RecursionError):
+        return None  # The pictures' names decide alone.
+
+
+def _of_one_camera(tiles: list[Reviewed], folder: Path) -> list[Reviewed]:
+    """Its record is kept, so that the next model refuses another camera set-up, as the running one does."""
+    latest = next((tile.camera for tile in reversed(tiles) if tile.camera), None)
+    if not latest:
+        return tiles
+    camera = as_record(latest)
+    check_folder(folder, camera, "Pull into a new folder.")
+    write_record(folder, camera)
+    alike = [tile for tile in tiles if not (tile.camera and differences(tile.camera, camera))]
+    if earlier := len(tiles) - len(alike):
+        print(f"{earlier:,} tiles are left out: they were pictured with earlier camera settings.")
+    return alike
 
 
 def _save(png: bytes, path: Path) -> bool:

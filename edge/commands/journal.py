@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 
 from edge.commands.stretch_options import add_stretch_arguments, chosen_journal, chosen_stretch
-from edge.journal.export import export_events, export_tiles
+from edge.config.journal import DATABASE
+from edge.files.writing import check_destination
+from edge.journal.export import export_events, export_tiles, is_export
 from edge.journal.reader import Reader, Stretch, read_journal
 from edge.journal.reviewed import write_reviewed
 from edge.journal.summary import JournalSummary, summarise
@@ -58,12 +60,17 @@ def _export(reader: Reader, stretch: Stretch, target: str, events: bool, disagre
     if target == "-":
         export(reader, stretch, sys.stdout)
         return
-    if Path(target).suffix.lower() in (".sqlite", ".toml", ".tilegate"):
-        raise TilegateError(f"--csv would overwrite {target}. Name the file to write, such as tiles.csv.")
+    what = "events" if events else "tiles"
+    check_destination(
+        Path(target),
+        f"an export of {what}",
+        partial(is_export, events=events),
+        reader.folder.glob(f"{DATABASE}*"),
+    )
     # Excel takes a file without the byte-order mark for a legacy encoding.
     with Path(target).open("w", encoding="utf-8-sig", newline="") as file:
         count = export(reader, stretch, file)
-    print(f"Wrote {count:,} {'events' if events else 'tiles'} to {target}.")
+    print(f"Wrote {count:,} {what} to {target}.")
 
 
 def _list_events(reader: Reader, stretch: Stretch, as_json: bool) -> None:

@@ -1,11 +1,14 @@
 """Writes tiles or events as CSV that is safe to open in a spreadsheet."""
 
+import codecs
 import csv
 import io
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from edge.files.writing import head_of
 from edge.journal.reader import Reader, Stretch
 from edge.journal.rows import Event, RecordedTile
 from edge.journal.times import local_time
@@ -45,6 +48,13 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
 
 def export_events(reader: Reader, stretch: Stretch, file: TextIO) -> int:
     return _write(_columns(Event), reader.events(stretch), file)
+
+
+def is_export(path: Path, events: bool) -> bool:
+    """By its first columns, which no release has changed."""
+    first = list(_columns(Event if events else RecordedTile).values())[:5]
+    heading = ",".join(column.heading for column in first)
+    return head_of(path).removeprefix(codecs.BOM_UTF8).startswith(f"{heading},".encode())
 
 
 @lru_cache(1000)

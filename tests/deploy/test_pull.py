@@ -5,12 +5,17 @@ import shutil
 import tarfile
 
 import pytest
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from deploy.remote import Host
 from edge.cli import main
+from edge.config.camera import CameraSettings
 from edge.files.pictures import find_pictures
+from edge.journal.reader import Stretch, read_journal
+from edge.journal.reviewed import write_reviewed
 from edge.model.bundle import read_bundle
+from edge.station.optics import Optics
 from edge.terms.records import ModelRecord, ReviewRecord
 from edge.terms.verdict import Verdict
 from tests.edge.journal.samples import CRACK, NOON_MS, ask, events_in, store, tile
@@ -95,15 +100,54 @@ def test_two_products_are_never_mixed(journal, tmp_path, capsys):
     assert pulled(tmp_path / "out") == {6: "good"}
 
 
+@pytest.mark.parametrize("by_first_release", [False, True])
+def test_a_folder_takes_no_second_recipe(journal, tmp_path, capsys, by_first_release):
+    review(journal, {1: "good", 6: "good"})
+    assert pull(journal, tmp_path / "out", "--recipe", "gloss") == 0
+    if by_first_release:
+        (tmp_path / "out/pulled.json").unlink()
+    review(journal, {2: "crack"})
+    assert pull(journal, tmp_path / "out", "--recipe", "matt") == 1
+    assert "recipe `gloss`" in capsys.readouterr().err
+    assert pull(journal, tmp_path / "out", "--recipe", "gloss") == 0
+    assert pulled(tmp_path / "out") == {1: "good", 2: "crack"}
+
+
+def test_a_recipe_is_remembered_when_its_reviews_have_gone(journal, tmp_path, capsys):
+    review(journal, {1: "good"})
+    assert pull(journal, tmp_path / "out") == 0
+    ask(journal, "DELETE FROM reviews")
+    review(journal, {6: "good"})
+    assert pull(journal, tmp_path / "out") == 1
+    assert "recipe `gloss`" in capsys.readouterr().err
+
+
+def test_another_line_is_refused_though_its_recipe_has_the_same_name(journal, tmp_path, monkeypatch, capsys):
+    def send(*_, stdout):
+        with read_journal(journal) as reader:
+            write_reviewed(reader, Stretch(), stdout)
+
+    monkeypatch.setattr(Host, "tilegate", send)
+    review(journal, {1: "good"})
+    assert pull("pi@line1", tmp_path / "out") == 0
+    ask(journal, "DELETE FROM reviews")
+    review(journal, {2: "good"})
+    for source in ("pi@line2", journal):
+        assert pull(source, tmp_path / "out") == 1
+        assert "another line" in capsys.readouterr().err
+    assert pull("pi@line1", tmp_path / "out") == 0
+    assert pulled(tmp_path / "out") == {1: "good", 2: "good"}
+
+
 def test_the_camera_settings_come_along(journal, tmp_path, model_path):
-    bundle = read_bundle(model_path)
-    bundle = dataclasses.replace(bundle, manifest=replace(bundle.manifest, camera={"exposure_us": 500}))
+    bundle, camera = read_bundle(model_path), to_builtins(Optics(CameraSettings(exposure_us=500)).record)
+    bundle = dataclasses.replace(bundle, manifest=replace(bundle.manifest, camera=camera))
     (tmp_path / "m").write_bytes(bundle.pack())
     store(journal, [(NOON_MS, ModelRecord(at_ns=0, model="m1", path=str(tmp_path / "m"), features=()))])
     review(journal, {1: "good"})
     assert pull(journal, tmp_path / "out") == 0
-    assert read_dataset(tmp_path / "out").camera == {"exposure_us": 500}
-    (tmp_path / "out/camera.json").write_text('{"exposure_us": 900}')
+    assert to_builtins(read_dataset(tmp_path / "out").camera) == camera
+    (tmp_path / "out/camera.json").write_text(json.dumps(camera | {"exposure_us": 900}))
     assert pull(journal, tmp_path / "out") == 1
 
 

@@ -1,13 +1,14 @@
 import csv
 import io
 import json
+import shutil
 
 import pytest
 
 from edge.cli import main
 from edge.terms.records import ModelRecord
 from edge.terms.verdict import Verdict
-from tests.edge.journal.samples import CRACK, GOOD, NOON_MS, event, numbers_in, store, tile
+from tests.edge.journal.samples import CRACK, FORMAT_1, GOOD, NOON_MS, event, store, tile
 
 pytestmark = pytest.mark.usefixtures("in_rome")
 HOUR_MS = 3_600_000
@@ -70,9 +71,14 @@ def test_events_are_listed_and_exported(journal):
     assert list(csv.DictReader(io.StringIO(journal("--events", "--csv"))))[2]["who"] == "'@ana"
 
 
-def test_an_export_never_overwrites_the_journal(journal, tmp_path):
-    assert main(["journal", str(tmp_path), "--csv", str(tmp_path / "journal.sqlite")]) == 1
-    assert len(numbers_in(tmp_path)) == 9
+def test_an_export_replaces_only_an_earlier_one_of_its_sort(journal, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,label\n")
+    journal("--events", "--csv", tmp_path / "events.csv")
+    for name in ("journal.sqlite", "journal.sqlite-wal", "labels.csv", "events.csv"):
+        before = (tmp_path / name).read_bytes()
+        assert main(["journal", str(tmp_path), "--csv", str(tmp_path / name)]) == 1
+        assert (tmp_path / name).read_bytes() == before
+    assert "9 tiles" in journal("--csv", shutil.copy(FORMAT_1 / "tiles.csv", tmp_path))
 
 
 def test_a_shadow_is_counted_where_it_judged_and_listed_where_it_disagrees(tmp_path, capsys):
