@@ -1,6 +1,5 @@
 """Reads labelled tiles: class folders, a `labels.csv`, or a table of features."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
+import msgspec
 import numpy as np
 
+from edge.camera.record import FILE_NAME, CameraRecord, as_record, differences, read_record
 from edge.files import tables
 from edge.files.pictures import find_pictures
 from edge.files.tables import spelling_key
@@ -41,6 +42,7 @@ class Dataset:
     table: np.ndarray | None = None
     """None for pictures."""
     camera: dict[str, Any] | None = None
+    """The camera record, in the plain form that a model holds."""
     unlabelled: int = 0
     """Pictures that lie beside the class folders, in none of them."""
     notes: list[str] = field(default_factory=list)
@@ -120,18 +122,13 @@ def join_datasets(first: Dataset, *more: Dataset) -> Dataset:
         raise TilegateError(
             f"{tabular[0]} is a table of features, and only pictures can be joined. Give one table."
         )
-    cameras = [part for part in parts if part.camera]
-    if odd := [part.source for part in cameras if part.camera != cameras[0].camera]:
-        raise TilegateError(
-            f"{odd[0]} has other camera settings than {cameras[0].source}. Train on one set-up's pictures."
-        )
     groups = [group for part in parts for group in part.groups or [""] * len(part.names)]
     return Dataset(
         first.source,
         [name for part in parts for name in part.names],
         _commonest_spellings([label for part in parts for label in part.labels]),
         groups if any(groups) else None,
-        camera=cameras[0].camera if cameras else None,
+        camera=_one_camera({part.source: as_record(part.camera) for part in parts if part.camera}),
         unlabelled=sum(part.unlabelled for part in parts),
     )
 
@@ -237,16 +234,17 @@ def _from_folders(root: Path) -> Dataset:
 
 def _camera(folder: Path) -> dict[str, Any] | None:
     """The settings that `tilegate capture` left beside the pictures, or in their class folders."""
-    found = []
-    for path in [*folder.glob("camera.json"), *sorted(folder.glob("*/camera.json"))]:
-        try:
-            found.append(dict(json.loads(path.read_bytes())))
-        except (ValueError, TypeError, RecursionError) as error:
+    folders = [folder, *sorted(path.parent for path in folder.glob(f"*/{FILE_NAME}"))]
+    return _one_camera({each: record for each in folders if (record := read_record(each))})
+
+
+def _one_camera(records: dict[Path, CameraRecord]) -> dict[str, Any] | None:
+    if not records:
+        return None
+    first, *others = records
+    for other in others:
+        if changes := differences(records[first], records[other]):
             raise TilegateError(
-                f"{path} is damaged. Capture again, or remove it to train for any camera."
-            ) from error
-        if found[-1] != found[0]:
-            raise TilegateError(
-                f"{path} names other camera settings than the rest. Train on one set-up's pictures."
+                f"{other} has other camera settings than {first}: {'; '.join(changes)}. Train on one set-up's pictures."
             )
-    return found[0] if found else None
+    return msgspec.to_builtins(records[first])

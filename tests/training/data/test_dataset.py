@@ -1,3 +1,5 @@
+import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -70,11 +72,19 @@ def test_row_numbers_folds_and_remarks_are_never_features(tmp_path):
 
 def test_camera_settings_come_along_and_must_agree(tmp_path):
     touch(tmp_path, "good/a.png", "chip/b.png")
-    (tmp_path / "good/camera.json").write_text('{"gain": 2}')
-    assert read_dataset(tmp_path).camera == {"gain": 2}
-    (tmp_path / "chip/camera.json").write_text('{"gain": 4}')
-    with pytest.raises(TilegateError, match="other camera settings"):
-        read_dataset(tmp_path)
+    stored = json.loads((Path(__file__).parents[2] / "released/camera.json").read_text())
+    (tmp_path / "good/camera.json").write_text(json.dumps(stored), encoding="utf-8-sig")
+    first = read_dataset(tmp_path)
+    assert first.camera == stored
+    with pytest.raises(TilegateError, match=r"gain was 1\.5 and is now 4"):
+        join_datasets(first, replace(first, source=tmp_path / "more", camera=stored | {"gain": 4}))
+    for other, message in (
+        (stored | {"gain": 4}, r"gain was 4 and is now 1\.5"),
+        ({"gain": 1.5}, "is damaged"),
+    ):
+        (tmp_path / "chip/camera.json").write_text(json.dumps(other))
+        with pytest.raises(TilegateError, match=message):
+            read_dataset(tmp_path)
 
 
 def test_good_passes_and_otherwise_the_user_is_asked():
