@@ -66,7 +66,10 @@ def line(
             daemon.ready_s = time.monotonic() - began_s
             if status.state == "fault":
                 print("The first sweep was late at this speed; acknowledged.")
-                ask(daemon.config.runtime_folder, Acknowledge())
+                ask(
+                    daemon.config.runtime_folder,
+                    Acknowledge(alarms=tuple(alarm.number for alarm in daemon.status().alarms)),
+                )
             time.sleep(2 + gate_mm / speed_mm_s)
             yield daemon
 
@@ -161,7 +164,10 @@ def memory(model: Path, folder: Path) -> None:
             while not (status := daemon.status()) or status.counts.tiles < mark:
                 if status and status.state == "fault":
                     faults += 1
-                    ask(daemon.config.runtime_folder, Acknowledge())
+                    ask(
+                        daemon.config.runtime_folder,
+                        Acknowledge(alarms=tuple(alarm.number for alarm in daemon.status().alarms)),
+                    )
                 time.sleep(0.5)
             sizes = [process.memory_full_info().pss / 1e6 for process in processes]
             others = sum(p.memory_full_info().pss for p in controller.children() if p not in processes) / 1e6

@@ -1,97 +1,146 @@
-"""A million tiles down the virtual belt with every fault: `make line-faults`. Fails if one goes astray."""
+"""A million tiles down random virtual lines with every fault: `make line-faults`. Fails if one goes astray."""
 
 import argparse
 import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from random import Random
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from edge.config import Config
-from edge.config.line import GateSettings
-from edge.sim.belt import BeltTile
+from edge.config.camera import CameraSettings
+from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.sim.faults import FAULTS, RATE
-from edge.sim.line import VirtualLine
+from edge.sim.line import USUAL_GAP_TILES, VirtualLine
 from edge.sim.referee import Summary
-from edge.sim.simulation import STANDARD_LINE
-from edge.terms.verdict import Verdict
+from edge.terms.verdict import UNJUDGED, Verdict
 
-SLICE_TILES = 25_000
+SLICE_TILES = 2000
+PASS_CLASSES = ("A", "B")
 VERDICTS = {
-    Verdict("A", 0.02, reject=False): 60,
+    Verdict("A", 0.02, reject=False): 58,
     Verdict("B", 0.05, reject=False): 15,
     Verdict("A", 0.45, reject=False): 3,
-    Verdict("A", 0.55, reject=True): 2,
-    Verdict("crack", 0.98, reject=True): 18,
-    Verdict("A", 0.01, reject=True, unknown=True): 2,
+    Verdict("A", 0.55, reject=False).rejected("score", "", "crack"): 2,
+    Verdict("A", 0.98, reject=False).rejected("score", "", "crack"): 18,
+    Verdict("A", 0.01, reject=False).rejected("unfamiliar", "", "crack"): 2,
+    UNJUDGED.rejected("size", ""): 2,
 }
+LANES = {
+    "reject": {},
+    "good": {"takes": "passes"},
+    "B": {"takes": "passes", "classes": ("B",)},
+    "look again": {"takes": "look-again", "scores": (0.4, 0.6)},
+    "size": {"rejected_for": ("size",)},
+    "unseen": {"rejected_for": ("not-inspected", "unfamiliar")},
+}
+LAYOUTS = [
+    ["reject"],
+    ["good"],
+    ["B", "good"],
+    ["reject", "good"],
+    ["B", "reject", "look again"],
+    ["reject", "size", "unseen"],
+]
+NEED_AN_ENCODER = ("belt_stop", "speed_change", "dead_encoder")
+ASTRAY = ("misrouted", "passed_unproven", "misrecorded")
 
 
-def gate(name: str, pin: int, distance_mm: float, **settings) -> GateSettings:
-    return GateSettings(
-        name=name,
-        pin=pin,
-        distance_mm=distance_mm,
-        lead_ms=20,
-        confirm_pin=pin + 1,
-        confirm_mm=120,
-        **settings,
+class RandomLine(NamedTuple):
+    config: Config
+    gap_tiles: tuple[float, float]
+
+    @property
+    def faults(self) -> list[str]:
+        return [name for name in FAULTS if self.config.encoder or name not in NEED_AN_ENCODER]
+
+
+def random_line(seed: int) -> RandomLine:
+    """Any size, speed, lanes, pulses and gaps, with what the manual asks the plant to provide."""
+    rng = Random(f"line {seed}")
+    tile_mm = rng.choice([50, 75, 100, 150, 300, 600])
+    speed_mm_s = min(2000, tile_mm * rng.uniform(1, 15))
+    tile_ms = 1000 * tile_mm / speed_mm_s
+    camera_mm = rng.uniform(0.7, 2) * tile_mm
+    distance_mm = max(camera_mm, 1.3 * tile_mm) + speed_mm_s * rng.uniform(0.2, 0.6)
+    names, gates = rng.choice(LAYOUTS), []
+    for number, name in enumerate(rng.sample(names, len(names))):
+        gates.append(
+            GateSettings(
+                name=name,
+                pin=9 + 2 * number,
+                distance_mm=distance_mm,
+                lead_ms=rng.uniform(0, 60),
+                pulse_ms=tile_ms * 0.05 * 60 ** rng.random(),  # up to three tiles long
+                hold_mm=rng.choice([0, 0, rng.uniform(0.3, 2) * tile_mm]),
+                max_on_ms=rng.choice([10 * tile_ms, 600_000]),
+                confirm_pin=10 + 2 * number,
+                confirm_mm=rng.uniform(0.5, 1.5) * tile_mm,
+                **LANES[name],
+            )
+        )
+        distance_mm += rng.uniform(0.8, 3) * tile_mm
+    step_mm = max(speed_mm_s / 900, tile_mm / rng.uniform(10, 40))
+    config = Config(
+        model=Path(),
+        belt=BeltSettings(speed_mm_s=speed_mm_s, tile_length_mm=tile_mm, camera_mm=camera_mm),
+        photo_eye=EyeSettings(pin=17, debounce_mm=min(3, tile_mm / 40)),
+        encoder=EncoderSettings(pin=27, mm_per_edge=step_mm) if rng.random() < 0.7 else None,
+        camera=CameraSettings(frame_rate=max(20, rng.uniform(3, 6) * 1000 / tile_ms)),
+        gates=tuple(gates),
+        signals=SignalSettings(line_ok_pin=24, line_ok_ms=rng.choice([50, 100, 200]), alarm_pin=25),
     )
+    least_gap = rng.uniform(0.08, 0.5)
+    return RandomLine(config, (least_gap, least_gap * rng.uniform(1, 4)))
 
 
-LINES = {
-    "one reject gate": STANDARD_LINE,
-    "three lanes": replace(
-        STANDARD_LINE,
-        gates=(
-            gate("B", 9, 600, takes="passes", classes=("B",)),
-            gate("reject", 11, 850),
-            gate("look again", 13, 1100, takes="look-again", scores=(0.4, 0.6)),
-        ),
-    ),
-    "opens for good tiles": replace(STANDARD_LINE, gates=(gate("good", 9, 600, takes="passes"),)),
-}
-
-
-def run_slice(config: Config, tiles: int, seed: int, faults=FAULTS, rate: float = RATE) -> Summary:
+def run_slice(
+    config: Config, tiles: int, seed: int, faults=FAULTS, rate: float = RATE, gap_tiles=USUAL_GAP_TILES
+) -> Summary:
     drawn = Random(seed).choices(list(VERDICTS), list(VERDICTS.values()), k=tiles)
-
-    def judge(tile: BeltTile) -> Verdict:
-        return drawn[tile.number]
-
-    line = VirtualLine(config, judge, tiles, faults=faults, fault_rate=rate, seed=seed)
+    line = VirtualLine(
+        config,
+        lambda tile: drawn[tile.number],
+        PASS_CLASSES,
+        tiles,
+        gap_tiles=gap_tiles,
+        faults=faults,
+        fault_rate=rate,
+        seed=seed,
+    )
     line.run()
     return line.summary
+
+
+def run_random_line(seed: int, tiles: int, rate: float) -> Summary:
+    line = random_line(seed)
+    return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tiles", type=int, default=1_000_000)
     parser.add_argument("--rate", type=float, default=RATE, help="of each fault, for each tile")
+    parser.add_argument("--seed", type=int, default=0, help="of the first line")
     args = parser.parse_args()
-    names = list(LINES)
     totals, injected, alarms = Counter(), Counter(), Counter()
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        slices = []
-        for seed, first in enumerate(range(0, args.tiles, SLICE_TILES)):
-            name, tiles = names[seed % len(names)], min(SLICE_TILES, args.tiles - first)
-            slices.append(
-                (seed, name, pool.submit(run_slice, LINES[name], tiles, seed, list(FAULTS), args.rate))
-            )
-        for seed, name, future in slices:
+        slices = {
+            seed: pool.submit(run_random_line, seed, min(SLICE_TILES, args.tiles - first), args.rate)
+            for seed, first in enumerate(range(0, args.tiles, SLICE_TILES), args.seed)
+        }
+        for seed, future in slices.items():
             summary = future.result()
-            keys = ("tiles", "uninspected", "lifted_off", "misrouted", "passed_unproven")
-            counts = {key: getattr(summary, key) for key in keys}
-            print(
-                f"seed {seed:2}  {name:20}", *(f"{key} {count}" for key, count in counts.items()), flush=True
-            )
-            totals.update(counts)
+            counts = {key: getattr(summary, key) for key in ("tiles", "uninspected", "lifted_off", *ASTRAY)}
+            if any(counts[key] for key in ASTRAY):
+                print(f"line {seed}:", *(f"{key} {count}" for key, count in counts.items()), flush=True)
+            totals.update(counts, lines=1)
             injected.update(summary.injected)
             alarms.update(summary.alarms)
     for title, counts in (("injected", injected), ("alarms", alarms), ("in all", totals)):
         print(f"{title}:", ", ".join(f"{key} {count:,}" for key, count in counts.items()))
-    return 1 if totals["misrouted"] or totals["passed_unproven"] else 0
+    return int(any(totals[key] for key in ASTRAY))
 
 
 if __name__ == "__main__":

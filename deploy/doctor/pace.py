@@ -18,7 +18,7 @@ from edge.sim.tiles import on_belt
 from edge.station.optics import Optics
 from edge.station.station import Station
 from edge.terms.verdict import Verdict
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 RUNS = 40
 VIEW_FILLED = 0.8

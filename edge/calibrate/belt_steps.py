@@ -16,11 +16,12 @@ def speed(files: LineFiles, sensors: Sensors) -> str:
         "Lay two tiles on the stopped belt, a metre or more apart. From front edge to front edge"
     )
     if config.photo_eye:
+        sensors.start_belt()
         since_ns = time.monotonic_ns()
         print("  Run the belt, so that both pass the photo-eye at full speed.")
         first_ns, second_ns = sensors.eye_trips(since_ns, 2)
     else:
-        first_ns, second_ns = camera_trips(files, 2)
+        first_ns, second_ns = camera_trips(files, sensors, 2)
     speed_mm_s = round(apart_mm / (second_ns - first_ns) * 1e9, 1)
     if not config.encoder:
         files.save_settings({("belt", "speed_mm_s"): speed_mm_s})
@@ -41,7 +42,7 @@ def camera(files: LineFiles, sensors: Sensors) -> str:
     else:
         ask("Lay one tile on the stopped belt, well before the photo-eye and the view. Enter:")
         since_ns = time.monotonic_ns()
-        (seen_ns,) = camera_trips(files, 1)
+        (seen_ns,) = camera_trips(files, sensors, 1)
         (tripped_ns,) = sensors.eye_trips(since_ns, 1)
         apart_mm = _travel_mm(files, sensors, tripped_ns, seen_ns)
     camera_mm = round(apart_mm + config.camera.mode.centring_mm(config.belt), 1)
@@ -62,9 +63,11 @@ def gates(files: LineFiles, sensors: Sensors) -> str:
         elif answer := ask(f"{question}, in mm; or Enter to let the encoder measure it:"):
             distance_mm = parse_mm(answer) + config.belt.tile_length_mm / 2
         else:
+            sensors.start_belt()
             since_ns = time.monotonic_ns()
             ask("Run one tile past the photo-eye, and stop the belt with its middle at the gate. Enter:")
             distance_mm = _travel_mm(files, sensors, sensors.eye_trips(since_ns, 1)[0], time.monotonic_ns())
+            sensors.stop_belt()
         settings["gate", index, "distance_mm"] = round(distance_mm, 1)
     files.save_settings(settings)
     return " ".join(

@@ -10,7 +10,7 @@ from edge.vision.belt import belt_at_border, survey
 from edge.vision.calibration import MOST_GAIN, EmptyBelt, FlatField, Lens
 from edge.vision.correction import camera_matrix
 from edge.vision.cropped import MOST_SPREAD
-from edge.vision.locate import Located
+from edge.vision.located import Located
 from edge.vision.presence import profile_across
 from edge.vision.size import measure
 

@@ -5,6 +5,10 @@ import re
 from edge.terms.errors import TilegateError
 
 MOST_MM = 100_000
+BELT_WARNING = (
+    "THE BELT WILL START, since line-OK comes on. No gate will move, so every tile goes straight on: "
+    "catch them, and see that everybody is clear."
+)
 # A comma before three digits could be a decimal or a thousands mark, so it is not accepted.
 _LENGTH = re.compile(r"(\d+(?:\.\d+|,\d\d?)?)\s*(?:mm)?")
 

@@ -1,4 +1,4 @@
-"""Records the photo-eye and the encoder while calibration waits for a person or a tile."""
+"""Lets the belt run, and records the photo-eye and the encoder, while calibration waits for a person or a tile."""
 
 import threading
 import time
@@ -7,6 +7,8 @@ from contextlib import closing
 import numpy as np
 
 from edge.calibrate.files import LineFiles
+from edge.calibrate.prompts import BELT_WARNING, ask
+from edge.config.line import SignalSettings
 from edge.line.pins import Pins
 from edge.station.opener import open_camera
 from edge.station.optics import Optics
@@ -18,8 +20,9 @@ QUIET_NS = 20_000_000
 
 
 class Sensors:
-    def __init__(self, pins: Pins) -> None:
-        self._pins = pins
+    def __init__(self, pins: Pins, signals: SignalSettings) -> None:
+        self._pins, self._signals = pins, signals
+        self._belt_may_run = False
         self._trips_ns: list[int] = []
         self._counts: list[tuple[int, int]] = [(time.monotonic_ns(), 0)]
         self._closing = threading.Event()
@@ -29,6 +32,16 @@ class Sensors:
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
+
+    def start_belt(self) -> None:
+        """Where line-OK stops the belt, it has to toggle, and the person is asked first."""
+        if self._signals.line_ok_pin is not None:
+            while ask(f"{BELT_WARNING} Type start:") != "start":
+                pass
+            self._belt_may_run = True
+
+    def stop_belt(self) -> None:
+        self._belt_may_run = False
 
     def edges_between(self, start_ns: int, end_ns: int) -> float:
         """Encoder edges, with the parts of one at either end."""
@@ -54,8 +67,12 @@ class Sensors:
 
     def _record(self) -> None:
         clear_ns: int | None = 0
+        line_ok, toggle_s = False, 0.0
         while not self._closing.is_set():
-            for sensor, value, at_ns in self._pins.wait(0.05):
+            if (self._belt_may_run or line_ok) and time.monotonic() >= toggle_s:
+                line_ok, toggle_s = not line_ok, time.monotonic() + self._signals.line_ok_ms / 1000
+                self._pins.set("line_ok", line_ok)
+            for sensor, value, at_ns in self._pins.wait(min(0.05, self._signals.line_ok_ms / 10_000)):
                 if sensor == "encoder":
                     self._counts.append((at_ns, self._counts[-1][1] + value))
                 elif sensor == "photo_eye":
@@ -64,13 +81,14 @@ class Sensors:
                     clear_ns = None if value else at_ns
 
 
-def camera_trips(files: LineFiles, count: int) -> list[int]:
+def camera_trips(files: LineFiles, sensors: Sensors, count: int) -> list[int]:
     """When the next `count` tiles reach the middle of the view, to half a frame."""
     config = files.config
     optics = Optics(config.camera, calibration=files.calibration)
     trips: list[int] = []
     clear_ns = None
     with closing(open_camera(config.camera, config.belt.speed_mm_s / (optics.mm_per_px or 1))) as camera:
+        sensors.start_belt()
         print("  Run the belt.")
         deadline = time.monotonic() + TIMEOUT_S
         while len(trips) < count:

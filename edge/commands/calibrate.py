@@ -10,6 +10,7 @@ from edge.calibrate.files import LineFiles
 from edge.calibrate.prompts import Skipped
 from edge.calibrate.sensors import Sensors
 from edge.config import add_config_argument
+from edge.daemon.latch import Latch
 from edge.line.pins import open_pins
 from edge.sim.mock_pins import MockPins
 from edge.terms.errors import TilegateError
@@ -37,8 +38,12 @@ def run(args: argparse.Namespace) -> int:
         raise TilegateError(f"There is no step `{unknown[0]}`. Choose from {', '.join(STEPS)}.")
     files = LineFiles(args.config)
     factory = MockPins() if files.config.mock else None
-    with open_pins(files.config, factory) as pins, closing(Sensors(pins)) as sensors:
-        print("No gate will move, and line-OK is off: run the belt by its own controls.")
+    with (
+        closing(Latch(files.config.runtime_folder)),
+        open_pins(files.config, factory) as pins,
+        closing(Sensors(pins, files.config.signals)) as sensors,
+    ):
+        print("No gate will move. Line-OK stays off, unless a step needs the belt and you agree to start it.")
         print("Each step is saved as it ends. Type s to skip one, or Ctrl-C to stop.")
         steps: dict[str, Callable[[], str]] = {
             "flat": partial(picture_steps.flat, files),
@@ -52,11 +57,11 @@ def run(args: argparse.Namespace) -> int:
         }
         for name in args.steps or STEPS:
             print(f"\n{name}: {STEPS[name]}")
-            print(f"  {_until_done(steps[name])}")
+            print(f"  {_until_done(steps[name], sensors)}")
     return 0
 
 
-def _until_done(step: Callable[[], str]) -> str:
+def _until_done(step: Callable[[], str], sensors: Sensors) -> str:
     while True:
         try:
             return step()
@@ -64,3 +69,5 @@ def _until_done(step: Callable[[], str]) -> str:
             return "Skipped."
         except TilegateError as error:
             print(f"  {error}\n  Try again, or type s to skip.")
+        finally:
+            sensors.stop_belt()

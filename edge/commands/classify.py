@@ -7,16 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from edge.config import load_config
 from edge.files import tables
-from edge.files.memory import enough_memory
 from edge.files.pictures import find_pictures
 from edge.progress import progress
-from edge.station.fit import line_station
+from edge.station.fit import folder_station
 from edge.station.inspector import Inspector
-from edge.station.optics import Optics
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import REJECT_KINDS, Verdict
@@ -42,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    judge = _line_station(args.config, args.model) if args.config else Inspector(args.model)
+    judge = folder_station(load_config(args.config), args.model) if args.config else Inspector(args.model)
     kinds, unreadable = Counter[str](), 0
     for path in args.paths:
         for name, verdict in _verdicts(judge, path):
@@ -56,12 +52,6 @@ def run(args: argparse.Namespace) -> int:
     if kinds.total() > 1 and not args.json:
         print(_totals(kinds))
     return 1 if unreadable else 0
-
-
-def _line_station(config_path: Path, model: Path) -> Station:
-    config = load_config(config_path)
-    camera = replace(config.camera, folder=".", mode_name="photo-eye")
-    return line_station(config, model, Optics(camera, config.size))
 
 
 def _verdicts(judge: Inspector | Station, path: Path) -> Iterator[tuple[str, Verdict | TilegateError]]:
@@ -87,9 +77,7 @@ def _verdicts(judge: Inspector | Station, path: Path) -> Iterator[tuple[str, Ver
     # On a terminal the verdicts themselves show the progress.
     for file in files if sys.stdout.isatty() else progress(files, "Judging"):
         try:
-            with enough_memory(file):
-                verdict = judge.inspect(file)
-            yield str(file), verdict
+            yield str(file), judge.inspect(file)
         except TilegateError as error:
             yield str(file), error
 

@@ -27,8 +27,8 @@ def run(args: argparse.Namespace) -> int:
     """Exits with 1 if no tile could be judged, or if the line's own models do not repeat their decisions."""
     stretch = chosen_stretch(args)
     other = Model(args.model) if args.model else None
-    if other and other.manifest.kind != "pictures":
-        raise TilegateError(f"{args.model} was trained on a table. Name a model trained on pictures.")
+    if other:
+        other.check_kind("pictures", "the line's models")
     with read_journal(chosen_journal(args)) as reader:
         total = reader.counts(stretch).total()
         if not total:

@@ -9,11 +9,10 @@ from tqdm import tqdm
 
 from edge.commands.run import tile_count
 from edge.config import load_config
-from edge.files.writing import write_atomically
+from edge.files.writing import check_destination, head_of, write_atomically
 from edge.sim.referee import Summary
-from edge.sim.simulation import STANDARD_LINE, TileLog, simulate
+from edge.sim.simulation import TileLog, simulate
 from edge.sim.wear import WEARS
-from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,14 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--console", type=_port, metavar="PORT", help="run in real time, and serve the operator's pages"
     )
-    parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="use this line's belt and gates")
+    parser.add_argument(
+        "-c", "--config", type=Path, metavar="FILE", help="use this line's belt, gates, calibration and size"
+    )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    config = load_config(args.config) if args.config else STANDARD_LINE
-    if args.log and (args.log.is_dir() or not args.log.parent.is_dir()):
-        raise TilegateError(f"{args.log} cannot be written. Give --log a file in a folder that exists.")
+    config = load_config(args.config) if args.config else None
+    if args.log:
+        inputs = [args.model, args.images, args.config]
+        check_destination(args.log, "a log of `simulate`", _is_log, inputs)
     log = bytearray()
     with tqdm(
         total=args.tiles,
@@ -71,6 +73,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _is_log(path: Path) -> bool:
+    first = head_of(path).partition(b"\n")[0]
+    return first.startswith(b'{"file": ') and b'"lifted_off": ' in first
+
+
 def _port(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 65_536:
         raise argparse.ArgumentTypeError(f"{text!r} is no port; give a number such as 8080")
@@ -85,6 +92,8 @@ def _as_text(summary: Summary) -> str:
         "uninspected": f"{summary.uninspected:,}",
         "misrouted": f"{summary.misrouted:,}",
         "passed unproven": f"{summary.passed_unproven:,}",
+        "misrecorded": f"{summary.misrecorded:,}",
+        "rejected for": _listed(summary.rejected_for),
         "shade lots": ", ".join(f"{lot} {count:,}" for lot, count in sorted(summary.lots.items())),
         "faults injected": _listed(summary.injected),
         "alarms": _listed(summary.alarms),

@@ -45,6 +45,8 @@ def _as_text(status: Status) -> str:
         f"{counts.uninspected} uninspected",
         f"belt    {status.speed_mm_s:.0f} mm/s, {len(status.in_flight)} in flight{spare}",
     ]
+    if counts.rejected_for:
+        lines.append(f"rejects {', '.join(f'{kind} {count}' for kind, count in counts.rejected_for.items())}")
     for alarm in status.alarms:
         lines += [f"{'FAULT' if alarm.fault else 'alarm'}   {alarm.cause}", f"        {alarm.remedy}"]
         if alarm.number:

@@ -24,6 +24,7 @@ from edge.config.line import (
 )
 from edge.config.plant import ModbusSettings, MqttSettings
 from edge.files.strict_toml import read_toml
+from edge.terms.lots import NO_LOT
 
 DEFAULT_PATH = Path("/etc/tilegate/line.toml")
 RUNTIME_FOLDER = Path("/run/tilegate")
@@ -98,18 +99,20 @@ class Config(Section, frozen=True, kw_only=True):
         names = [gate.name for gate in self.gates]
         if len(set(names)) < len(names):
             raise ValueError("two gates have the same name; give each [[gate]] its own `name`")
-        if not any(gate.takes != "look-again" and not (gate.classes or gate.lots) for gate in self.gates):
+        if not any(gate.takes_all for gate in self.gates):
             raise ValueError(
                 "no gate parts rejects from good tiles; one [[gate]] needs "
-                'takes = "rejects" or "passes", and no `classes` or `lots`'
+                'takes = "rejects" or "passes", and no `classes`, `lots` or `rejected_for`'
             )
-        takers: dict[tuple[str, str | None, str | None], str] = {}
+        takers: dict[tuple[str | None, ...], str] = {}
         for gate in self.gates:
-            for label, lot in product(gate.classes or (None,), gate.lots or (None,)):
-                other = takers.setdefault((gate.takes, label, lot), gate.name)
+            kinds, lots = (("shade",), ()) if NO_LOT in gate.lots else (gate.rejected_for, gate.lots)
+            for tiles in product(gate.classes or (None,), lots or (None,), kinds or (None,)):
+                other = takers.setdefault((gate.takes, *tiles), gate.name)
                 if other != gate.name:
                     raise ValueError(
-                        f"gates `{other}` and `{gate.name}` take the same tiles; change `takes`, `classes` or `lots`"
+                        f"gates `{other}` and `{gate.name}` take the same tiles; "
+                        "change `takes`, `classes`, `lots` or `rejected_for`"
                     )
 
     def _check_pins(self) -> None:

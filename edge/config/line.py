@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from edge.terms.lots import NO_LOT
+from edge.terms.verdict import RejectKind
 
 Pin = Annotated[int, Meta(ge=2, le=27)]
 Length = Annotated[float, Meta(gt=0, le=100_000)]
@@ -29,6 +30,10 @@ class BeltSettings(Section, frozen=True, kw_only=True):
     """The share by which the photo-eye may find a tile longer or shorter."""
     run_up_s: Annotated[float, Meta(ge=0, le=60)] = 1.0
     """Without an encoder: how long the belt takes to reach its speed after line-OK returns."""
+
+    @property
+    def shortest_tile_mm(self) -> float:
+        return self.tile_length_mm * (1 - self.length_tolerance)
 
     @property
     def longest_tile_mm(self) -> float:
@@ -64,12 +69,14 @@ class GateSettings(Section, frozen=True, kw_only=True):
     """Narrows `takes` to these labels."""
     lots: tuple[str, ...] = ()
     """Narrows `takes` to these shade lots."""
+    rejected_for: tuple[RejectKind, ...] = ()
+    """Narrows `takes` to these kinds of reject."""
     scores: tuple[Score, Score] | None = None
     """The look-again band."""
     lead_ms: Annotated[float, Meta(ge=0, le=5000)] = 0.0
     pulse_ms: Annotated[float, Meta(ge=1, le=60_000)] = 50.0
     hold_mm: Travel = 0.0
-    """A flap also stays open until the tile has travelled this far past it."""
+    """A flap also stays open until the tile has travelled this far past it, unless another tile comes."""
     max_on_ms: Annotated[float, Meta(ge=1, le=600_000)] = 2000.0
     active_high: bool = True
     confirm_pin: Pin | None = None
@@ -91,6 +98,13 @@ class GateSettings(Section, frozen=True, kw_only=True):
             )
         if NO_LOT in self.lots and self.classes:
             raise ValueError(f'lots = ["{NO_LOT}"] takes tiles of every class; remove `classes`')
+        if self.rejected_for and (self.takes != "rejects" or self.classes or self.lots):
+            raise ValueError('rejected_for needs takes = "rejects", and no `classes` or `lots`')
+
+    @property
+    def takes_all(self) -> bool:
+        """Every reject, or every good tile, that no other gate names."""
+        return self.takes != "look-again" and not (self.classes or self.lots or self.rejected_for)
 
 
 class SignalSettings(Section, frozen=True, kw_only=True):

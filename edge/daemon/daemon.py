@@ -22,11 +22,11 @@ from edge.daemon.control import ControlSocket, Reply, Request
 from edge.daemon.latch import Latch
 from edge.daemon.recipes import Recipes
 from edge.daemon.recorder import Recorder
-from edge.daemon.requests import Requests
+from edge.daemon.requests import Requests, resumes
 from edge.daemon.sidecar import Sidecar
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
-from edge.line.controller import Controller
+from edge.line.controller import EDGES_NS, RUN_DOWN_NS, Controller
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Rules
 from edge.terms.errors import TilegateError
@@ -41,10 +41,8 @@ SPIN_NS = 300_000
 SLACK_NS = 2 * MS
 """Other work waits while a gate is due within this time."""
 CHORES_NS = 50 * MS
-EDGES_NS = 10 * MS
 REQUESTS_NS = MS
 """The pause after each step for a client. A flood of requests cannot take the core."""
-RUN_DOWN_NS = 2 * S
 LINGER_NS = 300 * MS
 
 
@@ -60,6 +58,8 @@ class StandIn(Protocol):
     def start(self) -> None: ...
 
     def advance(self, now_ns: int) -> None: ...
+
+    def clear_belt(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -81,9 +81,12 @@ def run_daemon(
     with contextlib.ExitStack() as stack:
         latch = stack.enter_context(closing(Latch(config.runtime_folder)))
         notifier = stack.enter_context(closing(Notifier()))
-        vision = stack.enter_context(closing(Supervisor(config, collect, time.monotonic_ns())))
+        vision = stack.enter_context(closing(Supervisor(config, collect)))
         vision.tend(time.monotonic_ns())
-        journal = None if collect else stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
+        rules = Rules.of(config.gates)
+        journal = (
+            None if collect else stack.enter_context(Recorder(config.journal, rules, config.runtime_folder))
+        )
         sidecar = None if collect else stack.enter_context(closing(Sidecar(config)))
         mock = stack.enter_context(closing(stand_in())) if stand_in else None
         with _real_time(inherited=True):  # by lgpio's threads, which deliver the edges
@@ -119,16 +122,12 @@ class Daemon:
         # A full collection over all that was imported would take longer than a gate may be late.
         gc.freeze()
         now_ns = time.monotonic_ns()
-        self._controller = Controller(config, now_ns, pins.eye_blocked)
+        self._controller = Controller(config, now_ns, pins.eye_blocked, latch.left)
         self._requests = Requests(
             journal.run if journal else "", vision.send, self._controller.records.append
         )
         if not journal:
             self._controller.set_trial(True, now_ns)
-        if latch.fault:
-            self._controller.raise_alarm(latch.fault, "That was before the restart.")
-        if latch.crashed:
-            self._controller.raise_alarm("crash")
         pins.serve(self._controller, now_ns)
 
     def ask_to_stop(self, *_: object) -> None:
@@ -138,7 +137,7 @@ class Daemon:
         controller = self._controller
         with closing(ControlSocket(self._config.runtime_folder, self._answer)) as control:
             while not (
-                self._stop_asked or self._start_failure or controller.counts.tiles >= (tiles or NEVER)
+                self._stop_asked or self._start_failure or controller.ledger.settled >= (tiles or NEVER)
             ):
                 self._turn(control)
             self._notifier.say("STOPPING=1")
@@ -146,13 +145,13 @@ class Daemon:
             until_ns = time.monotonic_ns() + (RUN_DOWN_NS if self._stop_asked else 0)
             while controller.tiles_in_flight and time.monotonic_ns() < until_ns:
                 self._turn(control)
-            controller.close()
+            controller.close(time.monotonic_ns())
             self._pins.serve_switches(controller)
             self._pass_on(time.monotonic_ns())
             if self._config.mqtt and self._ready:
                 self._linger(control)
         self._write_log()
-        self._latch.remember(False, controller.condition.fault.code if controller.condition.fault else "")
+        self._latch.remember(False, controller.condition.unacknowledged)
         gc.unfreeze()
         if self._start_failure:
             raise TilegateError(self._start_failure)
@@ -234,8 +233,8 @@ class Daemon:
 
     def _tell_vision(self, now_ns: int) -> None:
         controller = self._controller
-        if controller.edges and (controller.to_vision or now_ns >= self._edges_ns):
-            self._vision.send(Moved(controller.edges))
+        if self._config.encoder and (controller.to_vision or now_ns >= self._edges_ns):
+            self._vision.send(Moved(controller.edges, now_ns))
             controller.edges.clear()
             self._edges_ns = now_ns + EDGES_NS
         for message in controller.to_vision:
@@ -246,7 +245,7 @@ class Daemon:
         self._tell_vision(now_ns)
         controller = self._controller
         if controller.records:
-            self._latch.remember(True, controller.condition.fault.code if controller.condition.fault else "")
+            self._latch.remember(True, controller.condition.unacknowledged)
             for record in controller.records:
                 self._record(record)
             controller.records.clear()
@@ -270,6 +269,9 @@ class Daemon:
                 os.write(2, self._log.popleft())
 
     def _answer(self, request: Request) -> Reply:
+        if self._mock and resumes(request, self._controller):
+            self._mock.clear_belt()
+            self._serve_pins()
         return self._requests.answer(request, self._controller, time.monotonic_ns())
 
 

@@ -21,7 +21,7 @@ from edge.station.station import Station
 from edge.terms.changes import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Recipe, Shadowed, ToJudge
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 SHADOW_DIED = "The shadow stopped answering, and sorting goes on without it. Push it again."
 UNASKED = 0

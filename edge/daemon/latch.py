@@ -3,21 +3,21 @@
 import contextlib
 import fcntl
 import os
+import random
 from pathlib import Path
 
 import msgspec
 
-from edge.terms.alarms import FAULTS
+from edge.terms.alarms import LAST_NUMBER, Unacknowledged
 from edge.terms.errors import TilegateError
 
 FILE_NAME = "latch.json"
 FILE_BYTES = 128
 
 
-class Memory(msgspec.Struct, frozen=True):
+class Memory(Unacknowledged, frozen=True):
     running: bool = False
     """Still set at the next start if the daemon ended without warning."""
-    fault: str = ""
 
 
 class Latch:
@@ -34,14 +34,15 @@ class Latch:
                 f"tilegate is already running in {runtime_folder}. "
                 "Stop it first: `sudo systemctl stop tilegate`, or Ctrl-C where it runs."
             ) from None
-        self._memory = Memory()
+        # After a reboot, a page that was left open must not happen to name a new alarm.
+        self._memory = Memory(last_number=random.randrange(LAST_NUMBER))
         with contextlib.suppress(ValueError):
             self._memory = msgspec.json.decode(os.read(self._file, FILE_BYTES), type=Memory)
-        self.crashed = self._memory.running
-        self.fault = self._memory.fault if self._memory.fault in FAULTS else ""
+        left = self._memory
+        self.left = Unacknowledged(left.fault, left.crash or left.running, left.last_number)
 
-    def remember(self, running: bool, fault: str) -> None:
-        if (memory := Memory(running, fault)) != self._memory:
+    def remember(self, running: bool, left: Unacknowledged) -> None:
+        if (memory := Memory(left.fault, left.crash, left.last_number, running)) != self._memory:
             self._memory = memory
             with contextlib.suppress(OSError):  # A full disk must not stop the line.
                 os.pwrite(self._file, msgspec.json.encode(memory).ljust(FILE_BYTES), 0)

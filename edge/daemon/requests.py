@@ -26,6 +26,12 @@ KEPT_TILES = 2000
 """For a watcher that is being restarted."""
 
 
+def resumes(request: Request, controller: Controller) -> bool:
+    """Whether it acknowledges the fault. Whoever sends it has cleared the belt, as a mock line must too."""
+    fault = controller.condition.fault
+    return isinstance(request, Acknowledge) and fault is not None and fault.number in request.alarms
+
+
 class Requests:
     def __init__(self, run: str, send: Callable[[ToVision], None], record: Callable[[Record], None]) -> None:
         """`run` names this start of the daemon. It is empty while pictures are only being collected."""

@@ -19,7 +19,7 @@ from edge.station.fit import line_station
 from edge.terms.errors import TilegateError
 from edge.terms.messages import ShadowModel
 from edge.terms.verdict import Verdict
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 TILES_WAITING = 2
 LOAD_S, JUDGE_S = 45.0, 20.0

@@ -16,7 +16,7 @@ VISION = Program("edge.daemon.vision", FromVision, START_NS, SILENCE_NS)
 
 
 class Supervisor:
-    def __init__(self, config: Config, collect: Callable[[Any], str] | None, now_ns: int) -> None:
+    def __init__(self, config: Config, collect: Callable[[Any], str] | None) -> None:
         self._child = Child(VISION, lambda: (config, collect))
         self._ready = False
 

@@ -21,7 +21,7 @@ from edge.terms.errors import TilegateError
 from edge.terms.messages import Alive, Failed, Judged, Ready, ToJudge, ToVision
 from edge.terms.units import MS
 from edge.terms.verdict import Verdict
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 ALIVE_NS = 100 * MS
 CAMERA_WAIT_S = 0.025

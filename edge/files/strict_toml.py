@@ -75,10 +75,10 @@ def _check(value: Any, kind: inspect.Type, where: str, root: inspect.Type) -> No
     if isinstance(kind, inspect.LiteralType) and value not in kind.values:
         choices = ", ".join(msgspec.json.encode(choice).decode() for choice in kind.values)
         raise msgspec.ValidationError(f"{value!r} is not known; this release takes {choices} - at `${where}`")
-    if isinstance(kind, inspect.VarTupleType) and isinstance(kind.item_type, inspect.StructType):
-        if not isinstance(value, list):
+    if isinstance(kind, inspect.VarTupleType):
+        if isinstance(kind.item_type, inspect.StructType) and not isinstance(value, list):
             raise msgspec.ValidationError(f"write [[{where[1:]}]], with double brackets, above each one")
-        for number, item in enumerate(value):
+        for number, item in enumerate(value if isinstance(value, list) else ()):
             _check(item, kind.item_type, f"{where}[{number}]", root)
     if isinstance(kind, inspect.StructType) and isinstance(value, dict):
         fields = {field.encode_name: field.type for field in kind.fields}

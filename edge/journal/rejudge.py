@@ -14,7 +14,7 @@ from edge.model.shades import with_lot
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import Verdict
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 
 class CannotJudge(Exception):

@@ -56,6 +56,12 @@ class EncoderBelt:
         self._times = [self.edge_ns]
         self._places = [0.0]
 
+    def lost_mm(self, at_ns: int, position_mm: float) -> float:
+        """The travel that is missing before this edge, if the belt was too fast to have slowed that much."""
+        if self.silent_ns == NEVER:
+            return 0.0
+        return (at_ns - self.edge_ns) * self.speed_mm_s / S - (position_mm - self.edge_mm)
+
     def move(self, at_ns: int, position_mm: float) -> None:
         if position_mm <= self.edge_mm:
             return  # A belt that rocks backwards has made no progress until it is past its furthest point.

@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from edge.terms.alarms import ACKNOWLEDGED, LAST_NUMBER, Alarm
+from edge.terms.alarms import ACKNOWLEDGED, LAST_NUMBER, Alarm, Unacknowledged
 from edge.terms.records import EventRecord, Record
 from edge.terms.status import State
 from edge.terms.units import NEVER
+
+RELAY_INTERVALS = 2.5
+"""The watchdog relay lets go after about this many of line-OK's intervals without a change."""
 
 
 class Condition:
@@ -32,6 +35,7 @@ class Condition:
         self._interval_ns, self._switch, self._record = toggle_ns, switch, record
         self._line_ok = self._alarm_on = False
         self._toggle_ns = NEVER
+        self._toggled_ns = now_ns
         detail = "Any tile that was left on the belt is swept into the reject lane."
         record(EventRecord(at_ns=now_ns, kind="state", name="starting", detail=detail))
 
@@ -80,10 +84,23 @@ class Condition:
             self._alarm_on = not self._alarm_on
             self._switch("alarm", self._alarm_on)
 
+    @property
+    def unacknowledged(self) -> Unacknowledged:
+        return Unacknowledged(self.fault.code if self.fault else "", "crash" in self.alarms, self.last_number)
+
+    @property
+    def lets_go_ns(self) -> int:
+        """When the relay stops the belt, unless line-OK changes again."""
+        return self._toggled_ns + round(RELAY_INTERVALS * self._interval_ns)
+
+    def has_lapsed(self, now_ns: int) -> bool:
+        """A whole change of line-OK has been missed, so the relay may have let go."""
+        return now_ns > self._toggle_ns + self._interval_ns
+
     def advance(self, now_ns: int) -> int:
         """Toggles line-OK, and returns when it is next due."""
         if now_ns >= self._toggle_ns:
             self._line_ok = not self._line_ok
             self._switch("line_ok", self._line_ok)
-            self._toggle_ns = now_ns + self._interval_ns
+            self._toggled_ns, self._toggle_ns = now_ns, now_ns + self._interval_ns
         return self._toggle_ns

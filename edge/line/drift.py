@@ -24,6 +24,10 @@ class Drift(NamedTuple):
     cause: Cause
     detail: str
 
+    @property
+    def alarm(self) -> str:
+        return f"drift-{self.cause}"
+
 
 class DriftWatch:
     def __init__(self, signs: Signs) -> None:

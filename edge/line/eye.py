@@ -3,6 +3,8 @@
 from math import inf
 from typing import NamedTuple
 
+from edge.terms.units import S
+
 
 class CleanEdge(NamedTuple):
     blocked: bool
@@ -13,10 +15,13 @@ class CleanEdge(NamedTuple):
 class Eye:
     """Debounces by travel, not by time, so that it also holds for a belt that stops on a tile's edge."""
 
-    def __init__(self, debounce_mm: float, blocked: bool) -> None:
+    def __init__(self, debounce_mm: float, top_speed_mm_s: float, blocked: bool) -> None:
         self.blocked = self.level = blocked
         self.settles_mm = inf
         """Call `settle` once the belt is here."""
+        self.settles_ns = 0
+        """And no earlier, since a coarse encoder's position jumps when the belt speeds up."""
+        self._least_ns = round(debounce_mm / top_speed_mm_s * S)
         self._debounce_mm = debounce_mm
         self._first = (0.0, 0)
 
@@ -24,7 +29,7 @@ class Eye:
         if self.settles_mm == inf:
             self._first = position_mm, at_ns
         self.level = level
-        self.settles_mm = position_mm + self._debounce_mm
+        self.settles_mm, self.settles_ns = position_mm + self._debounce_mm, at_ns + self._least_ns
 
     def settle(self) -> CleanEdge | None:
         """The edge, placed at the first bounce. None if the level came back."""

@@ -8,64 +8,87 @@ from math import inf
 from edge.config.line import GateSettings
 from edge.line.belt import Belt
 from edge.line.tile import TrackedTile
+from edge.line.tracker import Tracker
 from edge.terms.units import MS, NEVER
 
-REACH_TILES = 0.25
-"""A gate is taken to catch a tile whose middle is within this share of its length."""
-SWEEP_GAP_TILES = 1 / 3
-"""Less than twice the reach, so that no tile slips between two pulses."""
+# A gate is taken to catch any tile whose middle is within a quarter of its length. These are in tiles too.
+LATEST_OPENING = 0.2
+"""Past the middle of its own tile."""
+CLOSING = 0.4
+"""Before the middle of a tile that is not for it."""
+LATEST_CLOSING = 0.28
 
 
 class Gate:
+    """Places are those of tiles: see `doubts`."""
+
     def __init__(
         self,
         settings: GateSettings,
         tile_mm: float,
         belt: Belt,
+        tracker: Tracker,
         switch: Callable[[str, bool], None],
-        fault: Callable[[str, str], None],
+        alarm: Callable[[str, str], None],
+        sweeps: bool,
     ) -> None:
+        """The gate that `sweeps` is the right one for whatever nobody saw."""
         self.settings = settings
-        self.output = f"gate:{settings.name}"
-        self._tile_mm, self._belt, self._switch = tile_mm, belt, switch
-        self._fault = lambda code: fault(code, f"The gate is `{settings.name}`.")
+        self.is_open = False
+        self.last_open_mm = (inf, -inf)
+        """The places that were at the gate when the last pulse began and ended."""
+        self.stuck_from_mm = inf
+        """It may have taken any tile from this place on."""
+        self._output = f"gate:{settings.name}"
+        self._tile_mm, self._belt, self._tracker, self._switch = tile_mm, belt, tracker, switch
+        self._alarm = lambda code: alarm(code, f"The gate is `{settings.name}`.")
+        self._sweeps = sweeps
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
-        self._queue: list[tuple[TrackedTile, str]] = []
-        self._on = False
+        self._queue: list[TrackedTile] = []
         self._tile: TrackedTile | None = None
         """The last one that the present pulse is for."""
+        self._opened_mm = self._aimed_mm = -inf
         self._off_ns = self._limit_ns = self._rested_ns = 0
-        self._hold_mm = -inf
         self._awaited: deque[TrackedTile] = deque()
-        self._swept_mm = self._arrival_mm = -inf
+        self._excused_mm = self._arrival_mm = -inf
 
     def due(self, lead_mm: float) -> int:
-        """When to switch on for the tile at `lead_mm`."""
+        """When to switch, for the gate to move as the tile at `lead_mm` is at it."""
         return self._belt.reaches(lead_mm + self.settings.distance_mm, self._lead_ns)
 
+    def closing_due(self, lead_mm: float) -> int:
+        """When to switch off, for the tile at `lead_mm` to go by."""
+        return self.due(lead_mm - CLOSING * self._tile_mm)
+
     @property
-    def sweep_pitch_mm(self) -> float:
-        open_mm = max(self._belt.speed_mm_s * self.settings.pulse_ms / 1000, self.settings.hold_mm)
-        return open_mm + SWEEP_GAP_TILES * self._tile_mm
+    def next_mm(self) -> float:
+        return self._queue[0].lead_mm if self._queue else inf
 
-    def take(self, tile: TrackedTile, fate: str) -> None:
-        """Fires when the tile arrives, which gives it that fate."""
-        insort(self._queue, (tile, fate), key=lambda entry: entry[0].lead_mm)
+    def take(self, tile: TrackedTile) -> None:
+        if not tile.adrift:
+            insort(self._queue, tile, key=lambda tile: tile.lead_mm)
 
-    def sweep(self, lead_mm: float, now_ns: int) -> None:
-        """Fires now, for a tile that may or may not be there."""
+    def drop_adrift(self) -> None:
+        self._queue = [tile for tile in self._queue if not tile.adrift]
+
+    def sweep(self, lead_mm: float, now_ns: int) -> bool:
+        """Fires now, if it can, for a tile that may or may not be there."""
         self._fire(lead_mm, None, now_ns)
-        self._swept_mm = lead_mm + self.sweep_pitch_mm
+        return self.is_open
 
-    def stand_down(self) -> list[TrackedTile]:
+    def excuse(self, until_mm: float) -> None:
+        """Tiles up to this place may arrive in the lane unannounced."""
+        self._excused_mm = max(self._excused_mm, until_mm)
+
+    def stand_down(self, now_ns: int) -> list[TrackedTile]:
         """Switches off, and returns the tiles that it will no longer fire for."""
-        tiles = [tile for tile, _ in self._queue]
-        self._queue.clear()
+        tiles, self._queue = self._queue, []
         if self._awaited:
-            self._swept_mm = max(self._swept_mm, self._awaited[-1].lead_mm)
+            self.excuse(self._awaited[-1].lead_mm)
             self._awaited.clear()
-        self._turn_off()
+        if self.is_open:
+            self._turn_off(now_ns)
         return tiles
 
     def arrived(self, at_ns: int) -> None:
@@ -75,66 +98,114 @@ class Gate:
             return  # The same tile again.
         self._arrival_mm = lead_mm
         if self._awaited:
-            self._awaited.popleft()
-        elif lead_mm > self._swept_mm + self.settings.confirm_mm:
-            self._fault("gate-stuck")
+            self._awaited.popleft().confirmed = True
+        elif lead_mm > self._excused_mm + self.settings.confirm_mm and not self._sweeping(lead_mm):
+            self.stuck_from_mm = min(self.stuck_from_mm, lead_mm - self.settings.confirm_mm)
+            self._alarm("gate-stuck")
+        else:
+            # Something that was swept, unless it is the tile that has only just gone by.
+            for tile in self._others(lead_mm - self._tile_mm, lead_mm):
+                tile.mishap = tile.mishap or "unconfirmed"
 
     def advance(self, now_ns: int) -> int:
         """Returns the time at which it next has something to do."""
+        if self.is_open:
+            self._make_way(now_ns)
         due_ns = NEVER
-        while self._queue and (due_ns := self.due(self._queue[0][0].lead_mm)) <= now_ns:
-            tile, fate = self._queue.pop(0)
-            tile.fate = fate
+        while self._queue and (due_ns := self.due(self._queue[0].lead_mm)) <= now_ns:
+            tile = self._queue.pop(0)
             self._fire(tile.lead_mm, tile, now_ns)
             due_ns = NEVER
-        if self._on:
+        if self.is_open:
             due_ns = min(due_ns, self._end_pulse(now_ns))
         while self._awaited:
             last_mm = self._awaited[0].lead_mm + self.settings.distance_mm + self.settings.confirm_mm
             if (overdue_ns := self._belt.reaches(last_mm)) > now_ns:
                 return min(due_ns, overdue_ns)
-            self._awaited.popleft().fate = "unconfirmed"
-            self._fault("unconfirmed")
+            self._awaited.popleft().mishap = "unconfirmed"
+            self._alarm("unconfirmed")
         return due_ns
 
+    def _others(self, after_mm: float, until_mm: float) -> list[TrackedTile]:
+        """Known tiles between two places that are not for this gate, or not yet."""
+        return [
+            tile
+            for tile in self._tracker.tiles
+            if after_mm < tile.lead_mm <= until_mm
+            and tile.gate != self.settings.name
+            and (tile.placed or not self._sweeps)
+        ]
+
+    def _sweeping(self, until_mm: float) -> bool:
+        """Whether the present pulse has been over a place where a tile could hide."""
+        return self.is_open and self._sweeps and self._tracker.hiding_place(self._opened_mm)[0] <= until_mm
+
+    def _next_other_mm(self) -> float:
+        others = self._others(self._aimed_mm, inf)
+        known_mm = others[0].lead_mm if others else inf
+        return known_mm if self._sweeps else min(known_mm, self._tracker.hiding_place(self._aimed_mm)[0])
+
+    def _make_way(self, now_ns: int) -> None:
+        """Closes for the next tile, whatever is left of the pulse: the gate's own is past it by then."""
+        other_mm = self._next_other_mm()
+        if now_ns < self.closing_due(other_mm):
+            return
+        late_mm = LATEST_CLOSING * self._tile_mm
+        if now_ns > self.due(other_mm - late_mm):
+            for tile in self._others(self._aimed_mm, self.at_gate_mm(now_ns) + late_mm):
+                tile.mishap = "missed"
+            self._alarm("gate-late")
+        elif self._tile and now_ns < self.due(self._aimed_mm + self.settings.hold_mm):
+            self._alarm("gate-crowded")
+        self._turn_off(now_ns)
+
     def _fire(self, lead_mm: float, tile: TrackedTile | None, now_ns: int) -> None:
-        at_gate_mm = lead_mm + self.settings.distance_mm
-        if self._belt.position(now_ns + self._lead_ns) > at_gate_mm + REACH_TILES * self._tile_mm:
+        if now_ns > self.due(lead_mm + LATEST_OPENING * self._tile_mm):
             return self._miss(tile, "gate-late")  # A pulse now would only hit the next tile.
         if now_ns < self._rested_ns:
             return self._miss(tile, "gate-overrun")
-        if not self._on:
-            self._on = True
+        if not self.is_open:
+            self.is_open, self._opened_mm = True, lead_mm
             self._limit_ns = now_ns + round(self.settings.max_on_ms * MS)
-            self._switch(self.output, True)
-        self._tile = tile
+            self._switch(self._output, True)
+        self._tile, self._aimed_mm = tile, lead_mm
         self._off_ns = now_ns + self._pulse_ns
-        if self.settings.hold_mm:
-            self._hold_mm = max(self._hold_mm, at_gate_mm + self.settings.hold_mm)
         if self._off_ns > self._limit_ns:
             self._miss(tile, "gate-overrun")
-        if tile and self.settings.confirm_pin is not None:
-            self._awaited.append(tile)
+        if tile:
+            tile.fired = True
+            if self.settings.confirm_pin is not None:
+                self._awaited.append(tile)
         return None
 
     def _end_pulse(self, now_ns: int) -> int:
         off_ns = self._off_ns
         if self.settings.hold_mm:
-            off_ns = max(off_ns, self._belt.reaches(self._hold_mm))
+            off_ns = max(
+                off_ns, self._belt.reaches(self._aimed_mm + self.settings.distance_mm + self.settings.hold_mm)
+            )
         if now_ns < min(off_ns, self._limit_ns):
-            return min(off_ns, self._limit_ns)
+            return min(off_ns, self._limit_ns, max(now_ns, self.closing_due(self._next_other_mm())))
         if off_ns > self._limit_ns:
             self._miss(self._tile, "gate-overrun")
             self._rested_ns = now_ns + self._pulse_ns
-        self._turn_off()
+        self._turn_off(now_ns)
         return NEVER
 
-    def _turn_off(self) -> None:
-        if self._on:
-            self._on = False
-            self._switch(self.output, False)
+    def at_gate_mm(self, now_ns: int) -> float:
+        """The place that will be at the gate when it has moved, if it is switched now."""
+        ahead_mm = self._belt.speed_mm_s * self.settings.lead_ms / 1000
+        return self._belt.position(now_ns) + ahead_mm - self.settings.distance_mm
+
+    def _turn_off(self, now_ns: int) -> None:
+        closed_mm = max(self._aimed_mm, self.at_gate_mm(now_ns))
+        if self._sweeping(closed_mm):
+            self.excuse(closed_mm + CLOSING * self._tile_mm)
+        self.is_open = False
+        self._switch(self._output, False)
+        self.last_open_mm = self._opened_mm, closed_mm
 
     def _miss(self, tile: TrackedTile | None, code: str) -> None:
         if tile:
-            tile.fate = "missed"
-        self._fault(code)
+            tile.mishap = "missed"
+        self._alarm(code)

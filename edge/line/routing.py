@@ -7,7 +7,7 @@ import msgspec
 from edge.config.line import GateSettings, Takes
 from edge.terms.errors import TilegateError
 from edge.terms.lots import NO_LOT, Shades
-from edge.terms.verdict import Verdict
+from edge.terms.verdict import Verdict, rejected_for
 
 
 class Lane(msgspec.Struct, frozen=True):
@@ -16,6 +16,7 @@ class Lane(msgspec.Struct, frozen=True):
     classes: tuple[str, ...] = ()
     scores: tuple[float, float] | None = None
     lots: tuple[str, ...] = ()
+    rejected_for: tuple[str, ...] = ()
 
 
 class Rules(msgspec.Struct, frozen=True):
@@ -25,13 +26,19 @@ class Rules(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, gates: Iterable[GateSettings]) -> "Rules":
-        return cls(tuple(Lane(gate.name, gate.takes, gate.classes, gate.scores, gate.lots) for gate in gates))
+        return cls(
+            tuple(
+                Lane(gate.name, gate.takes, gate.classes, gate.scores, gate.lots, gate.rejected_for)
+                for gate in gates
+            )
+        )
 
     @property
     def good_lanes(self) -> set[str]:
-        """Where only good tiles may go. That is straight on as well, unless rejects go there."""
-        gates = {lane.gate for lane in self.lanes if lane.takes == "passes"}
-        return gates | {""} if choose_gate(self, None) else gates
+        """Where only good tiles may go. That is straight on as well, unless a gate takes all the rest."""
+        passing = [lane for lane in self.lanes if lane.takes == "passes"]
+        gates = {lane.gate for lane in passing}
+        return gates | {""} if all(lane.classes or lane.lots for lane in passing) else gates
 
 
 def choose_gate(rules: Rules, verdict: Verdict | None) -> str:
@@ -49,9 +56,14 @@ def choose_gate(rules: Rules, verdict: Verdict | None) -> str:
         if lane.takes == takes
         and (not lane.classes or label in lane.classes)
         and (not lane.lots or lot in lane.lots)
+        and (not lane.rejected_for or rejected_for(verdict) in lane.rejected_for)
     ]
     # The narrowest lane wins, and class outranks shade: a second grade must not join a lot of firsts.
-    return max(fitting, key=lambda lane: (bool(lane.classes), bool(lane.lots))).gate if fitting else ""
+    return max(fitting, key=_narrowness).gate if fitting else ""
+
+
+def _narrowness(lane: Lane) -> tuple[bool, ...]:
+    return bool(lane.classes), bool(lane.lots), bool(lane.rejected_for)
 
 
 def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collection[str]) -> None:

@@ -1,67 +1,55 @@
-"""Stretches of belt that may hold a tile which nobody saw, and where to fire to clear them.
+"""Fires the reject gate along every stretch of belt that may hold a tile which nobody saw."""
 
-A place is the belt's position when a tile's leading edge would have tripped the photo-eye.
-"""
-
-from collections.abc import Iterable
 from math import inf, nextafter
+
+from edge.line.gate import Gate
+from edge.line.tracker import Tracker
+from edge.terms.units import NEVER
+
+GAP_TILES = 1 / 3
+"""Between two pulses. Less than twice a gate's reach, so that no tile slips through."""
 
 
 class Sweep:
-    """Belt is in doubt until the camera has watched it, and wherever the sensors made no sense."""
-
-    def __init__(self, tile_mm: float, from_mm: float) -> None:
-        self._tile_mm = tile_mm
-        self._watched_mm = from_mm
-        self.restart(from_mm)
+    def __init__(self, gate: Gate, tracker: Tracker, tile_mm: float) -> None:
+        self.gate = gate
+        self.last_mm = inf
+        """It goes no further."""
+        self._tracker, self._gap_mm = tracker, GAP_TILES * tile_mm
+        self._cursor_mm = -inf
 
     def restart(self, from_mm: float) -> None:
-        self._cursor_mm = from_mm
-        self._last_mm = inf
-        self._doubts: list[tuple[float, float]] = []
-        self._update()
+        self._cursor_mm, self.last_mm = from_mm, inf
 
-    def stop_at(self, place_mm: float) -> None:
-        self._last_mm = place_mm
-        self._update()
+    def go_back_to(self, place_mm: float) -> None:
+        self._cursor_mm = min(self._cursor_mm, place_mm)
 
-    def doubt(self, from_mm: float, to_mm: float) -> None:
-        self._doubts.append((from_mm, to_mm))
-        self._update()
-
-    def watched(self, from_mm: float, to_mm: float) -> None:
-        if from_mm > self._watched_mm:
-            self._doubts.append((self._watched_mm, from_mm))
-        self._watched_mm = max(self._watched_mm, to_mm)
-        self._update()
-
-    def step(self, pitch_mm: float, known_mm: Iterable[float]) -> bool:
-        """Moves on from `next_mm`, and says whether to fire there.
-
-        No tile can hide within a length of a known one, so a known tile is never hit. Both ends of
-        each stretch are fired at, and places in between no more than `pitch_mm` apart.
-        """
-        place = self.next_mm
-        ends = [end for start, end in self._doubts if start <= place]
-        end = inf if place >= self._watched_mm else max(ends)
-        fire = True
-        for lead in known_mm:
-            if lead - self._tile_mm < place < lead + self._tile_mm:
-                self._cursor_mm, fire = lead + self._tile_mm, False
+    def due_mm(self, now_ns: int) -> float:
+        """The next place where a tile could hide. Until that is due, it may be one where none can."""
+        place_mm = self._tracker.doubts.first_mm(self._cursor_mm)
+        while place_mm <= self.last_mm and self.gate.due(place_mm) <= now_ns:
+            hiding_mm = self._tracker.hiding_place(place_mm)[0]
+            if hiding_mm == place_mm:
                 break
-            if lead > place:
-                end = min(end, lead - self._tile_mm)
-        else:
-            self._cursor_mm = min(place + pitch_mm, end) if place < end else nextafter(place, inf)
-        self._update()
-        return fire
+            # Only as far as the known tiles reach: doubt about the belt after them may yet come.
+            self._cursor_mm = min(hiding_mm, place_mm + self._gap_mm)
+            place_mm = self._tracker.doubts.first_mm(self._cursor_mm)
+        return place_mm if place_mm <= self.last_mm else inf
 
-    def _update(self) -> None:
-        start_mm = self._watched_mm
-        if self._doubts:
-            self._doubts = [(start, end) for start, end in self._doubts if end >= self._cursor_mm]
-            self._doubts = [(start, end) for start, end in self._doubts if start <= self._last_mm]
-            start_mm = min([start_mm, *(start for start, _ in self._doubts)])
-        place = max(start_mm, self._cursor_mm)
-        self.next_mm = place if place <= self._last_mm else inf
-        """The next place in doubt."""
+    def advance(self, now_ns: int, firing: bool) -> int:
+        """Both ends of each stretch are fired at. Returns the time at which it next has something to do."""
+        gate = self.gate
+        while (due_ns := gate.due(place_mm := self.due_mm(now_ns))) <= now_ns:
+            if gate.is_open:
+                # How much belt a pulse covers is known only once it has ended, since the speed may change.
+                return NEVER
+            opened_mm, closed_mm = gate.last_open_mm
+            if not opened_mm <= place_mm <= closed_mm:
+                if firing and gate.sweep(place_mm, now_ns):
+                    return NEVER
+                closed_mm = place_mm
+            end_mm = self._tracker.hiding_place(place_mm)[1]
+            self._cursor_mm = (
+                min(closed_mm + self._gap_mm, end_mm) if place_mm < end_mm else nextafter(place_mm, inf)
+            )
+        return due_ns

@@ -2,52 +2,45 @@
 
 from dataclasses import dataclass
 
-from edge.terms.records import TileRecord
+from edge.terms.messages import Judged, Ready, Shadowed
 from edge.terms.verdict import Verdict
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class TrackedTile:
     number: int
     lead_mm: float
     """The belt's position when the leading edge tripped the photo-eye. Messages name the tile by it."""
     at_ns: int
+    measured: bool = False
+    """Its trailing edge has been seen too."""
     placed: bool = True
     """Its length and the belt's speed were as they should be, so it is where we think."""
-    verdict: Verdict | None = None
+    adrift: bool = False
+    """It could be anywhere along the belt, so no pulse is aimed at it. It is left to the sweep."""
     cause: str = ""
     """Why it is rejected whatever its verdict."""
-    model: str = ""
-    picture: str = ""
+    judged: Judged | None = None
+    judged_by: Ready | None = None
     spare_ms: float | None = None
-    recipe: str = ""
-    threshold: float | None = None
-    shadow: Verdict | None = None
-    shadow_model: str = ""
+    shadowed: Shadowed | None = None
     state: str = ""
     """The line's state when its gate was chosen. Empty until then."""
     gate: str = ""
-    fate: str = ""
+    fired: bool = False
+    confirmed: bool = False
+    """Its lane's sensor has seen it."""
+    mishap: str = ""
+    """The fate `missed` or `unconfirmed`, if it may not have gone to its lane."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judged.verdict if self.judged else None
 
     def misplace(self, cause: str) -> None:
         self.placed = False
         self.cause = self.cause or cause
 
-    def record(self, state: str, fate: str) -> TileRecord:
-        """`state` and `fate` stand in for those that it has not got yet."""
-        return TileRecord(
-            number=self.number,
-            at_ns=self.at_ns,
-            verdict=self.verdict,
-            gate=self.gate,
-            fate=self.fate or fate,
-            state=self.state or state,
-            cause=self.cause,
-            model=self.model,
-            picture=self.picture,
-            spare_ms=self.spare_ms,
-            recipe=self.recipe,
-            threshold=self.threshold,
-            shadow=self.shadow,
-            shadow_model=self.shadow_model,
-        )
+    def set_adrift(self, cause: str) -> None:
+        self.misplace(cause)
+        self.adrift = True

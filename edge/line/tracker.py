@@ -6,8 +6,8 @@ from math import inf
 
 from edge.config.line import BeltSettings
 from edge.line.belt import Belt
+from edge.line.doubts import Doubts
 from edge.line.eye import CleanEdge, Eye
-from edge.line.sweep import Sweep
 from edge.line.tile import TrackedTile
 from edge.terms.messages import Cleared, Entered, Found, ToVision
 
@@ -24,14 +24,18 @@ class Tracker:
         settings: BeltSettings,
         belt: Belt,
         eye: Eye,
-        sweep: Sweep,
         tell: Callable[[ToVision], None],
         fault: Callable[[str], None],
     ) -> None:
         self.tiles: deque[TrackedTile] = deque()
         """In the order that they lie on the belt, the furthest first."""
+        self.doubts = Doubts(settings.tile_length_mm)
+        self.trusted_mm = -inf
+        """A tile that passes the photo-eye before this may be as far back as one that passes it then."""
+        self.moved_mm = -inf
+        """A tile of the right length has shown that the belt was still at its speed here."""
         self._settings = settings
-        self._belt, self._eye, self._sweep = belt, eye, sweep
+        self._belt, self._eye = belt, eye
         self._tell, self._fault = tell, fault
         self._tile_mm = settings.tile_length_mm
         self._slack_mm = SIGHTING_SLACK_TILES * self._tile_mm
@@ -41,15 +45,15 @@ class Tracker:
         self._sightings: deque[float] = deque()
         self._in_eye: TrackedTile | None = None
         self._too_long_mm = self._stuck_mm = inf
-        self._trusted_mm = -inf
+        self._adrift_mm = inf
         self._wrong_lengths = 0
 
     def distrust(self, position_mm: float, until_mm: float) -> None:
         """Nothing is known of tiles that pass the photo-eye before `until_mm`, or have passed it."""
         for tile in self.tiles:
-            tile.misplace("starting")
-        self._trusted_mm = until_mm
-        self._sweep.doubt(-inf, until_mm)
+            tile.set_adrift("starting")
+        self.trusted_mm, self._adrift_mm = until_mm, inf
+        self.doubts.start_over(until_mm)
         self._sightings.clear()
         self._wrong_lengths = 0
         self._in_eye = None
@@ -59,18 +63,33 @@ class Tracker:
         if self._eye.blocked:
             self._block(position_mm)
 
+    def abandon(self, from_mm: float) -> bool:
+        """Nothing more is known of tiles from this place on. Returns whether that is news."""
+        if from_mm >= self._adrift_mm:
+            return False
+        self._adrift_mm = from_mm
+        self.doubts.add(from_mm, inf)
+        for tile in self.tiles:
+            if tile.lead_mm >= from_mm and not tile.fired:
+                tile.set_adrift("stopping")
+        return True
+
+    def hiding_place(self, from_mm: float) -> tuple[float, float]:
+        return self.doubts.hiding_place(from_mm, (tile.lead_mm for tile in self.tiles if tile.placed))
+
     def eye_changed(self, blocked: bool, at_ns: int) -> None:
         position_mm = self._belt.position(at_ns)
-        if position_mm >= self._eye.settles_mm:
+        if position_mm >= self._eye.settles_mm and at_ns >= self._eye.settles_ns:
             self._take(self._eye.settle())
         self._eye.change(blocked, position_mm, at_ns)
 
     def found(self, found: Found) -> None:
         tile = self._add(found.lead_mm, found.at_ns)
-        if not (found.whole and self._is_one_tile(found.trail_mm - found.lead_mm)):
+        tile.measured = True
+        if not (found.whole and self._is_one_tile(found.lead_mm, found.trail_mm)):
             self._misplace(tile)
             # A tile may begin anywhere in it, or end anywhere in it.
-            self._sweep.doubt(found.lead_mm - self._tile_mm, found.trail_mm)
+            self.doubts.add(found.lead_mm - self._tile_mm, found.trail_mm)
 
     def sighted(self, point_mm: float) -> None:
         self._sightings.append(point_mm)
@@ -83,7 +102,7 @@ class Tracker:
             # The photo-eye may be further along than the middle of the picture, so it gets time to answer.
             sighting_mm = self._sightings[0] + 2 * self._slack_mm if self._sightings else inf
             next_mm = min(eye.settles_mm, blocked_mm, sighting_mm)
-            due_ns = self._belt.reaches(next_mm)
+            due_ns = max(self._belt.reaches(next_mm), eye.settles_ns if next_mm == eye.settles_mm else 0)
             if due_ns > now_ns:
                 return due_ns
             if next_mm == eye.settles_mm:
@@ -94,18 +113,21 @@ class Tracker:
                 self._too_long()
             else:
                 self._stuck_mm = inf
-                self._sweep.doubt(self._spans[-1][0], inf)
+                self.doubts.add(self._spans[-1][0], inf)
                 self._fault("eye-stuck")
 
     def _add(self, lead_mm: float, at_ns: int) -> TrackedTile:
         self._count += 1
         tile = TrackedTile(self._count, lead_mm, at_ns)
-        if lead_mm < self._trusted_mm:
-            tile.misplace("starting")
+        if not self.trusted_mm <= lead_mm < self._adrift_mm:
+            tile.set_adrift("starting" if lead_mm < self.trusted_mm else "stopping")
         # Only the camera can report tiles out of order.
         place = len(self.tiles)
         while place and self.tiles[place - 1].lead_mm > lead_mm:
             place -= 1
+        ahead = self.tiles[place - 1] if place else None
+        if ahead and not ahead.placed and lead_mm - ahead.lead_mm < self._settings.shortest_tile_mm:
+            tile.cause = tile.cause or "too close"  # No gate could part it from the fragment before it.
         self.tiles.insert(place, tile)
         return tile
 
@@ -122,11 +144,12 @@ class Tracker:
         span = self._spans[-1]
         tile, self._in_eye = self._in_eye, None
         self._too_long_mm = self._stuck_mm = inf
-        if tile and tile.placed and self._is_one_tile(span[1] - span[0]):
+        if tile and self._is_one_tile(*span) and tile.placed:
+            tile.measured = True
             self._tell(Cleared(*span))
             return
         # Whichever of the two edges was false, the other places a real tile.
-        self._sweep.doubt(*sorted((span[0], span[1] - self._tile_mm)))
+        self.doubts.add(*sorted((span[0], span[1] - self._tile_mm)))
         self._misplace(tile)
 
     def _close_span(self, position_mm: float) -> None:
@@ -136,18 +159,19 @@ class Tracker:
     def _block(self, position_mm: float) -> None:
         self._spans.append([position_mm, inf])
         self._too_long_mm = position_mm + self._settings.longest_tile_mm
-        self._stuck_mm = position_mm + STUCK_TILES * self._tile_mm
+        # A belt that may be standing keeps a tile in the beam for as long as it likes.
+        self._stuck_mm = max(position_mm, self.trusted_mm) + STUCK_TILES * self._tile_mm
 
     def _too_long(self) -> None:
         self._too_long_mm = inf
         lead_mm = self._spans[-1][0]
-        self._sweep.doubt(lead_mm, lead_mm + (STUCK_TILES - 1) * self._tile_mm)
+        self.doubts.add(lead_mm, lead_mm + (STUCK_TILES - 1) * self._tile_mm)
         self._misplace(self._in_eye)
 
-    def _is_one_tile(self, length_mm: float) -> bool:
-        right = abs(length_mm - self._tile_mm) <= self._settings.length_tolerance * self._tile_mm
+    def _is_one_tile(self, lead_mm: float, trail_mm: float) -> bool:
+        right = self._settings.shortest_tile_mm <= trail_mm - lead_mm <= self._settings.longest_tile_mm
         if right:
-            self._wrong_lengths = 0
+            self._wrong_lengths, self.moved_mm = 0, max(self.moved_mm, lead_mm)
         return right
 
     def _misplace(self, tile: TrackedTile | None) -> None:
@@ -158,10 +182,10 @@ class Tracker:
                 self._fault("tile-length")
 
     def _check_sighting(self, point_mm: float) -> None:
-        if point_mm <= self._trusted_mm + self._settings.longest_tile_mm:
+        if point_mm <= self.trusted_mm + self._settings.longest_tile_mm:
             return
         for lead_mm, trail_mm in reversed(self._spans):
             if lead_mm - self._slack_mm <= point_mm <= trail_mm + self._slack_mm:
                 return
-        self._sweep.doubt(point_mm - self._tile_mm, inf)
+        self.doubts.add(point_mm - self._tile_mm, inf)
         self._fault("eye-dead")

@@ -19,8 +19,8 @@ RELAY_TOGGLES = 2.5
 """The watchdog relay lets go after this many of line-OK's intervals without a change."""
 CATCH_TILES = 0.25
 """An open gate takes a tile whose middle is within this share of its length."""
-RUN_OUT_TILES = 8
-"""From the last gate to the end of the line, in every lane."""
+LONGEST_GAP_TILES = 3
+LEAST_RUN_OUT_TILES = 8
 BOUNCES_NS = (200_000, 500_000, 900_000, 1_200_000)
 
 
@@ -29,11 +29,12 @@ class BeltTile:
     number: int
     lead_mm: float
     """The belt's position when it trips the photo-eye."""
+    tripped_ns: int = 0
     lane: str = ""
     """The gate that took it."""
     lifted: bool = False
-    garbled: bool = False
-    """The photo-eye failed while it was in the beam."""
+    disturbed: bool = False
+    """The photo-eye failed over it, or the controller was away while it was on the belt."""
     verdict: Verdict | None = None
     """Given to a picture of this very tile. The simulation fills it in, and the belt never reads it."""
     judged_mm: float = 0.0
@@ -43,6 +44,15 @@ def first_gap_mm(config: Config) -> float:
     """Puts the first tile at the photo-eye when the belt is up to speed."""
     run_up_s = max(LONGEST_RAMP_S / 2, 0 if config.encoder else config.belt.run_up_s)
     return config.belt.tile_length_mm + config.belt.speed_mm_s * run_up_s
+
+
+def run_out_mm(config: Config) -> float:
+    """From the last gate to the end of the line, in every lane: what the manual asks the plant to provide."""
+    belt = config.belt
+    stopping_s = 2 * RELAY_TOGGLES * config.signals.line_ok_ms / 1000 + LONGEST_RAMP_S / 2
+    confirm_mm = max(0 if gate.confirm_pin is None else gate.confirm_mm for gate in config.gates)
+    needed_mm = belt.speed_mm_s * stopping_s + confirm_mm + (1 + LONGEST_GAP_TILES) * belt.tile_length_mm
+    return max(LEAST_RUN_OUT_TILES * belt.tile_length_mm, needed_mm)
 
 
 class VirtualBelt:
@@ -61,7 +71,6 @@ class VirtualBelt:
         self.tiles: deque[BeltTile] = deque()
         """Between the photo-eye and the end of the line."""
         self.relay_closed = "line_ok" not in config.outputs
-        self.on_relay: Callable[[bool], None] | None = None
         self.eye_bounces = self.encoder_dead = False
         self.eye_stuck_at: bool | None = None
         self.gates_stuck_at: dict[str, bool] = {}
@@ -69,7 +78,7 @@ class VirtualBelt:
         self._config, self._gaps_mm, self._on_exit, self._on_pin = config, gaps_mm, on_exit, on_pin
         self._tile_mm = config.belt.tile_length_mm
         self._catch_mm = CATCH_TILES * self._tile_mm
-        self._length_mm = max(gate.distance_mm for gate in config.gates) + RUN_OUT_TILES * self._tile_mm
+        self._length_mm = max(gate.distance_mm for gate in config.gates) + run_out_mm(config)
         self._drive_mm_s = 0.0
         self._relay_ns = RELAY_TOGGLES * config.signals.line_ok_ms * MS
         self._toggles = self._count = 0
@@ -130,6 +139,7 @@ class VirtualBelt:
             self._count += 1
 
     def _arrive(self, tile: BeltTile) -> None:
+        tile.tripped_ns = self.motion.now_ns
         self.tiles.append(tile)
         self._shade_eye(True)
         at = self.motion.at
@@ -140,7 +150,7 @@ class VirtualBelt:
         self._feed(tile.lead_mm + self._tile_mm)
 
     def _leave_eye(self, tile: BeltTile) -> None:
-        tile.garbled = self.eye_stuck_at is not None
+        tile.disturbed |= self.eye_stuck_at is not None
         if not tile.lifted and self.tiles[-1] is tile:
             self._shade_eye(False)
 
@@ -196,8 +206,6 @@ class VirtualBelt:
     def _set_relay(self, closed: bool) -> None:
         self.relay_closed = closed
         self.drive_at(self._drive_mm_s)
-        if self.on_relay:
-            self.on_relay(closed)
 
     def _move_valve(self, gate: GateSettings, on: bool) -> None:
         self._valves[gate.name] = on

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 RATE = 1 / 1000
 UNNOTICED_TILES = 200
 """A stuck gate that no tile needed is freed after this many."""
-SOUND_TILES = 10
-"""Between two breakages, so that the tiles which the first left in doubt are off the belt."""
 
 
 def camera_stall(line: VirtualLine, rng: Random) -> None:
@@ -86,6 +84,14 @@ def controller_crash(line: VirtualLine, rng: Random) -> None:
     line.crash_controller(rng.uniform(0.1, 3) * S)
 
 
+def controller_stall(line: VirtualLine, rng: Random) -> None:
+    line.stall_controller(10 * MS * 100 ** rng.random())  # 10 ms to 1 s
+
+
+def restart(line: VirtualLine, rng: Random) -> None:
+    line.restart_controller(rng.uniform(0.1, 3) * S)
+
+
 Fault = Callable[["VirtualLine", Random], None]
 PASSING: list[Fault] = [
     camera_stall,
@@ -100,20 +106,33 @@ PASSING: list[Fault] = [
     clock_jump,
 ]
 """These end by themselves, and overlap each other and the rest freely."""
-BREAKAGES: list[Fault] = [stuck_eye, dead_eye, dead_encoder, stuck_gate, controller_crash]
-"""These last until a person comes. They take turns, since each is caught by a part that another breaks."""
+BREAKAGES: list[Fault] = [
+    stuck_eye,
+    dead_eye,
+    dead_encoder,
+    stuck_gate,
+    controller_crash,
+    controller_stall,
+    restart,
+]
+"""Most of these last until a person comes. They take turns, since each is caught by a part that another breaks."""
 FAULTS = {fault.__name__: fault for fault in PASSING + BREAKAGES}
 
 
 class Saboteur:
     def __init__(self, line: VirtualLine, names: Iterable[str], rng: Random, rate: float = RATE) -> None:
-        self._plant, self._rng, self._rate = line, rng, rate
+        self._line, self._rng, self._rate = line, rng, rate
         self._faults = [FAULTS[name] for name in names]
+        belt = line.config.belt
+        self._enough_tiles = (
+            3 + (line.config.settled_mm + belt.speed_mm_s * belt.run_up_s) / belt.tile_length_mm
+        )
+        """Between two breakages, so that the tiles which the first left in doubt are off the belt."""
         self._waiting: deque[Fault] = deque()
         self._broken_tiles = self._sound_tiles = 0
 
     def next_tile(self) -> None:
-        line, rng = self._plant, self._rng
+        line, rng = self._line, self._rng
         for fault in self._faults:
             if rng.random() >= self._rate:
                 continue
@@ -125,15 +144,15 @@ class Saboteur:
         self._sound_tiles = 0 if line.broken else self._sound_tiles + 1
         if self._broken_tiles > UNNOTICED_TILES:
             line.belt.gates_stuck_at.clear()
-        if self._waiting and self._sound_tiles >= SOUND_TILES:
+        if self._waiting and self._sound_tiles >= self._enough_tiles:
             line.motion.after(rng.random() * S, self._break)
 
     def _break(self) -> None:
-        if self._waiting and self._sound_tiles >= SOUND_TILES and not self._plant.broken:
+        if self._waiting and self._sound_tiles >= self._enough_tiles and not self._line.broken:
             self._sound_tiles = 0
             self._inject(self._waiting.popleft())
 
     def _inject(self, fault: Fault) -> None:
-        injected = self._plant.summary.injected
+        injected = self._line.summary.injected
         injected[fault.__name__] = injected.get(fault.__name__, 0) + 1
-        fault(self._plant, self._rng)
+        fault(self._line, self._rng)

@@ -1,27 +1,28 @@
 """The daemon's controller and pins on a virtual belt, with a camera, an operator and a virtual clock."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from random import Random
 
+from msgspec.structs import replace
+
 from edge.config import Config
-from edge.line.controller import Controller
+from edge.line.controller import EDGES_NS, RUN_DOWN_NS, Controller
 from edge.line.pins import Pins
-from edge.sim.belt import CATCH_TILES, BeltTile, VirtualBelt, first_gap_mm
+from edge.sim.belt import CATCH_TILES, LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
 from edge.sim.faults import RATE, Saboteur
 from edge.sim.mock_pins import MockPins
 from edge.sim.referee import Referee, Ruling
 from edge.sim.vision import VirtualVision
-from edge.terms.alarms import Alarm
+from edge.terms.alarms import Alarm, Unacknowledged
 from edge.terms.messages import FromVision, Moved, Ready
-from edge.terms.records import Entry, EventRecord
+from edge.terms.records import Entry, EventRecord, TileRecord
 from edge.terms.units import MS, NEVER, S
 from edge.terms.verdict import Verdict
 
 OPERATOR_NS = 5 * S
 """From a fault until someone has cleared the belt, mended the cause and acknowledged."""
 USUAL_GAP_TILES = (0.2, 0.6)
-LONG_GAP_TILES = (0.6, 3.0)
 LONG_GAP_SHARE = 0.05
 
 
@@ -32,8 +33,10 @@ class VirtualLine:
         self,
         config: Config,
         judge: Callable[[BeltTile], Verdict],
+        pass_classes: Collection[str],
         tiles: int,
         *,
+        gap_tiles: tuple[float, float] = USUAL_GAP_TILES,
         faults: Iterable[str] = (),
         fault_rate: float = RATE,
         seed: int = 0,
@@ -45,19 +48,21 @@ class VirtualLine:
         self.operator_ns = OPERATOR_NS
         self.wall_offset_ms = time.time_ns() // MS
         self._tiles, self._on_tile, self.on_record = tiles, on_tile, on_record
-        self._referee = Referee(config)
-        self.summary = self._referee.summary
+        self.referee = Referee(config, pass_classes)
+        self.summary = self.referee.summary
         self._saboteur = Saboteur(self, faults, Random(f"faults {seed}"), fault_rate)
         self._wires = MockPins()
-        self.belt = VirtualBelt(
-            config, self._wires, 0, self._gaps_mm(Random(f"gaps {seed}")), self._tile_left
-        )
+        gaps_mm = self._gaps_mm(gap_tiles, Random(f"gaps {seed}"))
+        self.belt = VirtualBelt(config, self._wires, 0, gaps_mm, self._tile_left)
         self.motion = self.belt.motion
         self.vision = VirtualVision(config, self.belt, judge, ready or Ready(""), self._vision_said)
         self.controller: Controller | None = None
-        self._restarting = self._disk_full = False
+        """None while it is dead or held up."""
+        self._unheard: list[FromVision] = []
+        self._restarting = self._crashed = self._disk_full = False
         self._unsaved: list[Entry] = []
-        self._start_controller()
+        self._edges_ns = 0
+        self._start_controller(Unacknowledged())
         self.belt.drive_at(config.belt.speed_mm_s)
 
     @property
@@ -68,7 +73,7 @@ class VirtualLine:
     def broken(self) -> bool:
         belt = self.belt
         damaged = belt.encoder_dead or bool(belt.gates_stuck_at) or belt.eye_stuck_at is not None
-        return damaged or self._restarting or bool(self.controller and self.controller.condition.fault)
+        return damaged or self._restarting or not self.controller or bool(self.controller.condition.fault)
 
     def run(self) -> None:
         self.run_until(NEVER)
@@ -76,9 +81,11 @@ class VirtualLine:
 
     def close(self) -> None:
         if self.controller:
-            self.controller.close()
+            self._disturb()
+            self.controller.close(self.motion.now_ns)
             self.fill_disk(False)
             self._pass_on(self.controller)
+        self.referee.close()
 
     def run_until(self, until_ns: int) -> None:
         motion, summary = self.motion, self.summary
@@ -87,8 +94,13 @@ class VirtualLine:
             if now_ns > until_ns:
                 break
             motion.advance(now_ns)
-            self._serve()
+            self.serve()
         summary.belt_s = motion.now_ns / S
+
+    def serve(self) -> None:
+        if controller := self.controller:
+            self._pins.serve(controller, self.motion.now_ns)
+            self._pass_on(controller)
 
     def fill_disk(self, full: bool) -> None:
         self._disk_full = full
@@ -98,53 +110,84 @@ class VirtualLine:
     def clear_belt(self) -> None:
         self.belt.lift_off()
         self.belt.repair()
-        self._serve()
+        self.serve()
+
+    def stall_controller(self, stall_ns: float) -> None:
+        """Its whole process is held up, with every pin as it is."""
+        controller, self.controller = self.controller, None
+        self._wires.freeze()
+        self.motion.after(stall_ns, self._wake, controller)
 
     def crash_controller(self, down_ns: float) -> None:
-        self._pins.close()  # as the unit's ExecStopPost does
-        self.controller, self._restarting = None, True
-        self.vision.kill()
+        assert self.controller
+        self._crashed = True
         for tile in self.belt.tiles:
             if self.motion.position_mm - tile.lead_mm < self._past_gate_mm:
                 tile.verdict = None  # It died with the controller.
-        self.motion.after(down_ns, self._start_controller)
+        self._end_controller(replace(self.controller.condition.unacknowledged, crash=True), down_ns)
+
+    def restart_controller(self, down_ns: float) -> None:
+        """As `systemctl restart` does. Nobody comes."""
+        assert self.controller
+        self._restarting = True
+        self.controller.stop(self.motion.now_ns)
+        self.motion.after(RUN_DOWN_NS, self._finish_stop, self.controller, down_ns)
 
     @property
     def _past_gate_mm(self) -> float:
         return self.config.first_gate_mm - CATCH_TILES * self.config.belt.tile_length_mm
 
-    def _start_controller(self) -> None:
+    def _finish_stop(self, controller: Controller, down_ns: float) -> None:
+        controller.close(self.motion.now_ns)
+        self._pass_on(controller)
+        self._end_controller(controller.condition.unacknowledged, down_ns)
+
+    def _end_controller(self, left: Unacknowledged, down_ns: float) -> None:
+        self._pins.close()  # as the unit's ExecStopPost does
+        self.controller, self._restarting = None, True
+        self.vision.kill()
+        self._disturb()
+        self.motion.after(down_ns, self._start_controller, left)
+
+    def _start_controller(self, left: Unacknowledged) -> None:
+        self._disturb()
         self._pins = Pins(self.config, self._wires, threaded=False)
-        self.controller = Controller(self.config, self.motion.now_ns, self._pins.eye_blocked)
+        self.controller = Controller(self.config, self.motion.now_ns, self._pins.eye_blocked, left)
         self.vision.start()
 
-    def _gaps_mm(self, rng: Random) -> Iterator[float]:
+    def _wake(self, controller: Controller) -> None:
+        self.controller = controller
+        self._disturb()
+        self._wires.thaw()
+        self.serve()
+        while self._unheard:
+            self._vision_said(self._unheard.pop(0))
+
+    def _disturb(self) -> None:
+        for tile in self.belt.tiles:
+            tile.disturbed = True
+
+    def _gaps_mm(self, usual: tuple[float, float], rng: Random) -> Iterator[float]:
         yield first_gap_mm(self.config)
         for _ in range(self._tiles - 1):
             self._saboteur.next_tile()
-            gaps = LONG_GAP_TILES if rng.random() < LONG_GAP_SHARE else USUAL_GAP_TILES
+            gaps = (usual[1], LONGEST_GAP_TILES) if rng.random() < LONG_GAP_SHARE else usual
             yield rng.uniform(*gaps) * self.config.belt.tile_length_mm
 
-    def _serve(self) -> None:
-        if controller := self.controller:
-            self._pins.serve(controller, self.motion.now_ns)
-            self._pass_on(controller)
-
     def _pass_on(self, controller: Controller) -> None:
-        if controller.edges:
-            self.vision.hear(Moved(controller.edges))
+        now_ns = self.motion.now_ns
+        if self.config.encoder and (controller.to_vision or now_ns >= self._edges_ns):
+            self.vision.hear(Moved(controller.edges, now_ns))
             controller.edges.clear()
+            self._edges_ns = now_ns + EDGES_NS
         while controller.to_vision:
             self.vision.hear(controller.to_vision.pop(0))
         while controller.records:
             record = controller.records.pop(0)
-            if isinstance(record, EventRecord) and record.kind == "alarm":
-                self.summary.alarms[record.name] = self.summary.alarms.get(record.name, 0) + 1
-                if record.name.startswith("drift-"):
-                    stood = f"after {self.summary.tiles:,} tiles, {self.summary.diverted:,} of them diverted"
-                    self.summary.drifts.append(f"{stood}: {record.detail}")
-                if controller.condition.alarms.get(record.name) is controller.condition.fault is not None:
-                    self.motion.after(self.operator_ns, self._attend, controller, controller.condition.fault)
+            if isinstance(record, TileRecord):
+                self.referee.read(record)
+            elif isinstance(record, EventRecord) and record.kind == "alarm":
+                self._note_alarm(record, controller)
             if self.on_record:
                 self._unsaved.append((record.at_ns // MS + self.wall_offset_ms, record))
         if self._unsaved and self.on_record and not self._disk_full:
@@ -152,20 +195,38 @@ class VirtualLine:
                 self.on_record(entry)
             self._unsaved.clear()
 
+    def _note_alarm(self, record: EventRecord, controller: Controller) -> None:
+        summary, fault = self.summary, controller.condition.fault
+        summary.alarms[record.name] = summary.alarms.get(record.name, 0) + 1
+        if record.name.startswith("drift-"):
+            stood = f"after {summary.tiles:,} tiles, {summary.diverted:,} of them diverted"
+            summary.drifts.append(f"{stood}: {record.detail}")
+        if fault and fault.code == record.name:
+            self.motion.after(self.operator_ns, self._attend, controller, fault)
+
     def _vision_said(self, message: FromVision) -> None:
-        assert self.controller
-        if self._restarting and isinstance(message, Ready):
-            # The relay called a person, who takes what went past the gates while nothing worked them.
-            self._restarting = False
-            self.belt.lift_off(beyond_mm=self._past_gate_mm)
-        self.controller.hear(message, self.motion.now_ns)
+        if not (controller := self.controller):
+            self._unheard.append(message)
+            return
+        if self._restarting and isinstance(message, Ready) and not controller.condition.stopping:
+            if self._crashed:
+                # The relay needs a person, who takes what went past the gates while nothing worked them.
+                self.belt.lift_off(beyond_mm=self._past_gate_mm)
+                controller.acknowledge([controller.condition.alarms["crash"].number], self.motion.now_ns)
+            self._restarting = self._crashed = False
+        controller.hear(message, self.motion.now_ns)
 
     def _attend(self, controller: Controller, fault: Alarm) -> None:
-        if controller.condition.fault is fault:  # Someone at the console may have been quicker.
+        # Someone at the console may have been quicker.
+        if (
+            controller is self.controller
+            and controller.condition.fault is fault
+            and not controller.condition.stopping
+        ):
             self.clear_belt()
             controller.acknowledge([fault.number], self.motion.now_ns)
 
     def _tile_left(self, tile: BeltTile) -> None:
-        ruling = self._referee.rule(tile)
+        ruling = self.referee.rule(tile)
         if self._on_tile:
             self._on_tile(tile, ruling)

@@ -5,6 +5,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import tomlkit
@@ -21,14 +22,14 @@ from edge.terms.errors import TilegateError
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000
-HEADING = "# Written by `tilegate simulate --console`, at each start.\n"
+HEADING = "# Written by `tilegate simulate"
+"""Begins the `line.toml` that marks a folder as a simulated line's."""
 
 
 @contextlib.contextmanager
 def line_folder(folder: Path, config: Config, model: Path, images: Path, port: int) -> Iterator[Config]:
-    """Models are copied, so that a push replaces none of the user's. Of `config` only belt and gates count."""
+    """Models are copied, so that a push replaces none of the user's."""
     folder = folder.absolute()
-    _check_ours(folder)
     console = ConsoleSettings(
         port=port, name="Simulated line", operators=folder / "operators", shifts=config.console.shifts
     )
@@ -38,6 +39,7 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         raise TilegateError(
             f"Port {port} cannot be used: {error.strerror}. Give --console another."
         ) from None
+    claim_folder(folder)
     config = replace(
         config,
         model=folder / "models" / (model.stem + SUFFIX),
@@ -52,8 +54,8 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         mqtt=None,
     )
     with contextlib.closing(Latch(config.runtime_folder)):
-        settings = _without_none(msgspec.to_builtins(config, enc_hook=str))
-        write_atomically(folder / "line.toml", (HEADING + tomlkit.dumps(settings)).encode())  # type: ignore[arg-type]
+        settings = tomlkit.dumps(_without_none(msgspec.to_builtins(config, enc_hook=str)))
+        write_atomically(folder / "line.toml", f"{HEADING} --console`, at each start.\n{settings}".encode())
         config.model.parent.mkdir(exist_ok=True)
         for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
             with contextlib.suppress(OSError):
@@ -66,14 +68,22 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         yield config
 
 
-def _check_ours(folder: Path) -> None:
+def claim_folder(folder: Path) -> None:
+    """Simulated tiles must never join a real line's records."""
     file = folder / "line.toml"
     ours = file.is_file() and file.read_bytes().startswith(HEADING.encode())
     if not ours and (taken := [name for name in (file.name, "models", DATABASE) if (folder / name).exists()]):
         raise TilegateError(f"{folder / taken[0]} is not a simulated line's. Give --journal a new folder.")
+    if not ours:
+        if folder.resolve() == JournalSettings().folder:
+            raise TilegateError(
+                f"{folder} is the place of a real line's journal. Give --journal a new folder."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, f"{HEADING} --journal`. The tiles in this folder were simulated.\n".encode())
 
 
-def _without_none(value: object) -> object:
+def _without_none(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _without_none(item) for name, item in value.items() if item not in (None, "")}
     return [_without_none(item) for item in value] if isinstance(value, list | tuple) else value

@@ -11,17 +11,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from edge.config import Config
-from edge.daemon.control import Acknowledge, ControlSocket, Reply, Request
+from edge.daemon.control import ControlSocket, Reply, Request
 from edge.daemon.judge import Judge
 from edge.daemon.recorder import Recorder
-from edge.daemon.requests import Requests
+from edge.daemon.requests import Requests, resumes
 from edge.daemon.sidecar import Sidecar
 from edge.files.pictures import read_picture
 from edge.journal.keeper import PictureKeeper
 from edge.line.routing import Rules
 from edge.sim.belt import BeltTile
 from edge.sim.line import VirtualLine
-from edge.station.optics import FileOptics
+from edge.station.optics import Optics
 from edge.terms.messages import Judged, ToJudge, ToVision
 from edge.terms.records import Record
 from edge.terms.units import S
@@ -31,65 +31,68 @@ OPERATOR_NS = 30 * S
 """A fault waits this long for a real operator, before the simulated one attends to it."""
 
 
-def run_live(config: Config, plant: VirtualLine, picture_of: Callable[[BeltTile], Path]) -> None:
-    """Until the plant's tiles are through, or Ctrl-C."""
+def run_live(
+    config: Config, line: VirtualLine, optics: Optics, picture_of: Callable[[BeltTile], Path]
+) -> None:
+    """Until the line's tiles are through, or Ctrl-C."""
     with contextlib.ExitStack() as stack:
-        journal = stack.enter_context(Recorder(config.journal, Rules.of(config.gates)))
+        journal = stack.enter_context(Recorder(config.journal, Rules.of(config.gates), config.runtime_folder))
         keeper = stack.enter_context(PictureKeeper(config.journal))
-        judge = stack.enter_context(closing(Judge(config, FileOptics(), keeper)))
-        line = _LiveLine(config, plant, picture_of, judge, journal)
-        control = stack.enter_context(closing(ControlSocket(config.runtime_folder, line.answer)))
+        judge = stack.enter_context(closing(Judge(config, optics, keeper)))
+        live = _LiveLine(line, optics, picture_of, judge, journal)
+        control = stack.enter_context(closing(ControlSocket(config.runtime_folder, live.answer)))
         sidecar = stack.enter_context(closing(Sidecar(config)))
         stops: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stops.append(1)))
-        while not (plant.finished or stops):
+        while not (line.finished or stops):
             sidecar.tend(time.monotonic_ns())
-            line.advance(journal.poll() or keeper.problem)
+            live.advance(journal.poll() or keeper.problem)
             # While a fault has the controller down, nothing answers.
-            for client in select.select(control.descriptors if plant.controller else [], [], [], TICK_S)[0][
-                :1
-            ]:
-                control.serve(client)
-        plant.close()
+            asking = select.select(control.descriptors if line.controller else [], [], [], TICK_S)[0]
+            if asking:
+                control.serve(asking[0])
+        line.close()
 
 
 class _LiveLine:
     def __init__(
         self,
-        config: Config,
-        plant: VirtualLine,
+        line: VirtualLine,
+        optics: Optics,
         picture_of: Callable[[BeltTile], Path],
         judge: Judge,
         journal: Recorder,
     ) -> None:
-        self._plant, self._picture_of, self._judge, self._journal = plant, picture_of, judge, journal
+        self._line, self._optics, self._picture_of = line, optics, picture_of
+        self._judge, self._journal = judge, journal
         self._origin_ns = time.monotonic_ns()
         self._requests = Requests(journal.run, self._tell_judge, self._record)
         self._requests.models.hear(judge.ready, 0)
         self._journal_problem = ""
-        plant.vision.judge, plant.vision.ready = self._judged, judge.ready
-        plant.on_record, plant.operator_ns = lambda entry: self._record(entry[1]), OPERATOR_NS
+        line.vision.judge, line.vision.ready = self._judged, judge.ready
+        line.on_record, line.operator_ns = lambda entry: self._record(entry[1]), OPERATOR_NS
 
     def advance(self, journal_problem: str) -> None:
-        plant, now_ns = self._plant, time.monotonic_ns() - self._origin_ns
-        plant.run_until(now_ns)
+        line, now_ns = self._line, time.monotonic_ns() - self._origin_ns
+        line.run_until(now_ns)
         for message in self._judge.tend():
             self._requests.models.hear(message, now_ns)
-            plant.vision.ready = self._judge.ready
-            if plant.controller:
-                plant.controller.hear(message, plant.motion.now_ns)
-        if plant.controller and journal_problem != self._journal_problem:
+            line.vision.ready = self._judge.ready
+            if line.controller:
+                line.controller.hear(message, line.motion.now_ns)
+        if line.controller and journal_problem != self._journal_problem:
             self._journal_problem = journal_problem
-            plant.controller.journal_says(journal_problem)
+            line.controller.journal_says(journal_problem)
 
     def answer(self, request: Request) -> Reply:
-        plant = self._plant
-        assert plant.controller
-        fault = plant.controller.condition.fault
-        if fault and isinstance(request, Acknowledge) and fault.number in request.alarms:
-            plant.clear_belt()  # as whoever acknowledges is told to
-        return self._requests.answer(request, plant.controller, plant.motion.now_ns)
+        line = self._line
+        assert line.controller
+        if resumes(request, line.controller):
+            line.clear_belt()
+        reply = self._requests.answer(request, line.controller, line.motion.now_ns)
+        line.serve()
+        return reply
 
     def _tell_judge(self, message: ToVision) -> None:
         if isinstance(message, ToJudge):
@@ -97,7 +100,7 @@ class _LiveLine:
 
     def _judged(self, lead_mm: float, tile: BeltTile) -> Judged:
         pixels, began_s = read_picture(self._picture_of(tile)), time.perf_counter()
-        (judged,) = self._judge(lead_mm, FileOptics().see(pixels), began_s)
+        (judged,) = self._judge(lead_mm, self._optics.see(pixels), began_s)
         self._judge.viewfinder.offer(pixels)
         assert isinstance(judged, Judged)
         return judged

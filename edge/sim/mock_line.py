@@ -22,7 +22,6 @@ class MockLine:
         # A folder that plays a free-running camera lays its own tiles.
         gaps = islice(gaps_mm, tiles if config.photo_eye else 0)
         self._belt = VirtualBelt(config, self.pins, time.monotonic_ns(), gaps, self._left, self._changed)
-        self._belt.on_relay = self._relay_changed
 
     @property
     def due_ns(self) -> int:
@@ -34,15 +33,14 @@ class MockLine:
     def advance(self, now_ns: int) -> None:
         self._belt.motion.advance(now_ns)
 
+    def clear_belt(self) -> None:
+        self._belt.lift_off()
+
     def close(self) -> None:
         for tile in self._belt.tiles:
             self._left(tile)
         if self._log:
             self._log.close()
-
-    def _relay_changed(self, closed: bool) -> None:
-        if closed:
-            self._belt.lift_off()  # as whoever acknowledged the fault was told to
 
     def _changed(self, pin: str, on: bool) -> None:
         at_ns = time.monotonic_ns() if pin in self._outputs else self._belt.motion.now_ns

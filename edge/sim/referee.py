@@ -1,12 +1,18 @@
-"""Holds each tile's fate on the virtual belt against the rules. It never looks at the controller."""
+"""Holds where each tile went against the manual's rules, and against the controller's record of it.
 
+It uses none of the controller's code, so that a mistake there is not made here too.
+"""
+
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 
 from edge.config import Config
-from edge.line.routing import Rules, choose_gate
+from edge.config.line import GateSettings
 from edge.sim.belt import BeltTile
+from edge.terms.records import TileRecord
+from edge.terms.verdict import Verdict
 
 
 class Summary(msgspec.Struct):
@@ -18,9 +24,12 @@ class Summary(msgspec.Struct):
     """Went elsewhere than the rules say."""
     passed_unproven: int = 0
     """Went the way of good tiles without a timely good verdict on its own picture."""
+    misrecorded: int = 0
+    """The controller recorded another fate than it had, or none."""
     lifted_off: int = 0
     belt_s: float = 0.0
     """Virtual time."""
+    rejected_for: dict[str, int] = {}
     injected: dict[str, int] = {}
     alarms: dict[str, int] = {}
     lots: dict[str, int] = {}
@@ -34,16 +43,22 @@ class Ruling(NamedTuple):
 
 
 class Referee:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, pass_classes: Collection[str]) -> None:
         self.summary = Summary()
-        self._rules = Rules.of(config.gates)
-        self._good_lanes = self._rules.good_lanes
-        self._late_mm = config.first_gate_mm
+        self._gates, self._pass_classes = config.gates, pass_classes
+        self._good_lanes = {gate.name for gate in config.gates if gate.takes == "passes"}
+        if not self._first(takes="passes"):
+            self._good_lanes.add("")
+        self._late_mm = min(gate.distance_mm for gate in config.gates)
         # A gate's lead time and the encoder's step blur the deadline. Within that, either answer is right.
         lead_mm = config.belt.speed_mm_s * max(gate.lead_ms for gate in config.gates) / 1000
         self._timely_mm = self._late_mm - lead_mm - (config.encoder.mm_per_edge if config.encoder else 1.0)
+        # Each by the time at which it tripped the photo-eye, until the other comes.
+        self._records: dict[int, TileRecord] = {}
+        self._tiles: dict[int, BeltTile] = {}
 
     def rule(self, tile: BeltTile) -> Ruling:
+        """Call it as the tile leaves the line."""
         verdict = tile.verdict if tile.judged_mm < self._late_mm else None
         ruling = Ruling(inspected=verdict is not None, diverted=tile.lifted or bool(tile.lane))
         summary = self.summary
@@ -53,10 +68,72 @@ class Referee:
         summary.lifted_off += tile.lifted
         if verdict and verdict.lot:
             summary.lots[verdict.lot] = summary.lots.get(verdict.lot, 0) + 1
+        if kind := verdict.rejected_for if verdict else "not-inspected":
+            summary.rejected_for[kind] = summary.rejected_for.get(kind, 0) + 1
         if not tile.lifted:
-            allowed = {choose_gate(self._rules, verdict)}
-            if tile.judged_mm >= self._timely_mm or tile.garbled:
-                allowed.add(choose_gate(self._rules, None))
+            allowed = {self._lane_for(verdict)}
+            if tile.judged_mm >= self._timely_mm or tile.disturbed:
+                allowed.add(self._lane_for(None))
+            if tile.disturbed and "" not in self._good_lanes:
+                allowed.add("")  # Where rejects end up when no gate works.
             summary.misrouted += tile.lane not in allowed
-            summary.passed_unproven += tile.lane in self._good_lanes and (verdict is None or verdict.reject)
+            summary.passed_unproven += tile.lane in self._good_lanes and not self._is_good(verdict)
+        self._tiles[tile.tripped_ns] = tile
+        self._audit(tile.tripped_ns)
         return ruling
+
+    def read(self, record: TileRecord) -> None:
+        self._records[record.at_ns] = record
+        self._audit(record.at_ns)
+
+    def close(self) -> None:
+        """A tile may go unrecorded only if no working controller and photo-eye saw it through."""
+        self.summary.misrecorded += sum(not (tile.lifted or tile.disturbed) for tile in self._tiles.values())
+
+    def _audit(self, tripped_ns: int) -> None:
+        if tripped_ns in self._records and tripped_ns in self._tiles:
+            record, tile = self._records.pop(tripped_ns), self._tiles.pop(tripped_ns)
+            self.summary.misrecorded += not self._is_true(record, tile)
+
+    def _is_true(self, record: TileRecord, tile: BeltTile) -> bool:
+        lane = "" if record.state == "trial" else record.gate
+        if record.fate in ("passed", "diverted"):
+            return tile.lane == lane and (lane in self._good_lanes) == (record.fate == "passed")
+        if record.fate == "lifted off":
+            return tile.lifted
+        # The others say that its lane is not known, for which something must have gone wrong.
+        return tile.disturbed or (record.fate != "left on belt" and (tile.lifted or tile.lane != lane))
+
+    def _is_good(self, verdict: Verdict | None) -> bool:
+        return verdict is not None and not verdict.reject and verdict.label in self._pass_classes
+
+    def _lane_for(self, verdict: Verdict | None) -> str:
+        """The manual's list, from its top."""
+        if verdict is None:
+            return self._first("rejects", rejected_for="not-inspected") or self._first("rejects")
+        if verdict.unknown:
+            by_lot = self._first("rejects", lots=verdict.lot) if verdict.lot else ""
+            return (
+                by_lot or self._first("rejects", rejected_for=verdict.rejected_for) or self._first("rejects")
+            )
+        for gate in self._gates:
+            if gate.scores and gate.scores[0] <= verdict.score <= gate.scores[1]:
+                return gate.name
+        # By the class, not by `reject`, so that a label on the wrong side shows.
+        takes = "passes" if verdict.label in self._pass_classes else "rejects"
+        return (
+            self._first(takes, classes=verdict.label, lots=verdict.lot)
+            or self._first(takes, classes=verdict.label)
+            or self._first(takes, lots=verdict.lot)
+            or self._first(takes, rejected_for=verdict.rejected_for)
+            or self._first(takes)
+        )
+
+    def _first(self, takes: str, **named: str) -> str:
+        """The gate that names just these, and nothing in its other lists."""
+        return next((gate.name for gate in self._gates if gate.takes == takes and _names(gate, named)), "")
+
+
+def _names(gate: GateSettings, named: dict[str, str]) -> bool:
+    lists = {"classes": gate.classes, "lots": gate.lots, "rejected_for": gate.rejected_for}
+    return all(named[key] in listed if key in named else not listed for key, listed in lists.items())

@@ -18,15 +18,16 @@ from edge.config.journal import JournalSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.files.pictures import find_pictures, read_picture
 from edge.journal.store import Store
-from edge.line.routing import Rules, check_classes, check_lots
-from edge.model.model import Model
+from edge.line.routing import Rules
 from edge.model.signs import signs_of
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
 from edge.sim.line import VirtualLine
+from edge.sim.line_folder import claim_folder, line_folder
 from edge.sim.referee import Ruling, Summary
 from edge.sim.wear import WEARS, level_at
-from edge.station.station import Station
+from edge.station.fit import folder_station, line_station
+from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Ready, Recipe
 from edge.terms.records import Entry, ModelRecord, Run
@@ -65,7 +66,7 @@ def simulate(
     faults: bool = False,
     drift: str | None = None,
     seed: int = 0,
-    config: Config = STANDARD_LINE,
+    config: Config | None = None,
     journal: Path | None = None,
     console: int | None = None,
     on_tile: Callable[[TileLog], None] | None = None,
@@ -74,13 +75,11 @@ def simulate(
 
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
-    station = Station(Model(model), watched=True)
-    inspector = station.model
-    if inspector.manifest.kind != "pictures":
-        raise TilegateError(f"{model} was trained on a table. Give a model that was trained on pictures.")
-    config = _as_area_line(config)
-    check_classes(Rules.of(config.gates), inspector.manifest.classes, inspector.manifest.pass_classes)
-    check_lots(Rules.of(config.gates), inspector.manifest.shades)
+    station = folder_station(config, model) if config else line_station(STANDARD_LINE, model, FileOptics())
+    manifest = station.model.manifest
+    if journal and config and journal.resolve() == config.journal.folder.resolve():
+        raise TilegateError(f"{journal} is the line's own journal. Give --journal a new folder.")
+    config = _as_area_line(config or STANDARD_LINE)
     files = _shuffled_pictures(images, seed)
     total = tiles or (sys.maxsize if console else len(files))
     if drift and console:
@@ -98,8 +97,8 @@ def simulate(
             file, lot = str(files[tile.number % len(files)]), verdict.lot if verdict else ""
             on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot))
 
-    recipe = Recipe(signs=signs_of(inspector.manifest, inspector.describe))
-    ready = Ready(inspector.model_id, inspector.manifest.features, recipe)
+    recipe = Recipe(signs=signs_of(manifest, station.model.describe))
+    ready = Ready(station.model.model_id, manifest.features, recipe)
     with (
         _recording(journal, config, model, ready)
         if journal and not console
@@ -110,6 +109,7 @@ def simulate(
             lambda tile: inspect(
                 files[tile.number % len(files)], level_at(tile.number, total) if drift else 0
             ),
+            manifest.pass_classes,
             total,
             faults=[name for name in FAULTS if faults and (config.encoder or name != "dead_encoder")],
             seed=seed,
@@ -118,13 +118,12 @@ def simulate(
             on_record=on_record,
         )
         if console:
-            from edge.sim.line_folder import line_folder
             from edge.sim.live import run_live
 
             with line_folder(
                 journal or Path(f"tilegate-line-{console}"), config, model, images, console
             ) as live:
-                run_live(live, line, lambda tile: files[tile.number % len(files)])
+                run_live(live, line, station.optics, lambda tile: files[tile.number % len(files)])
         else:
             line.run()
     return line.summary
@@ -153,12 +152,16 @@ def _as_area_line(config: Config) -> Config:
         taken = {pin for pin, _ in (config.inputs | config.outputs).values()}
         step_mm = max(encoder.mm_per_edge, config.belt.speed_mm_s / 999)
         encoder = EncoderSettings(pin=max(set(range(28)) - taken), mm_per_edge=step_mm)
-    camera = CameraSettings(frame_rate=rate, exposure_us=1, timeout_s=config.camera.timeout_s)
+    exposure_us = min(config.camera.exposure_us, int(1e6 / rate))
+    camera = replace(
+        config.camera, mode_name="photo-eye", folder="", frame_rate=rate, exposure_us=exposure_us
+    )
     return replace(config, camera=camera, encoder=encoder, signals=replace(config.signals, trigger_pin=None))
 
 
 @contextlib.contextmanager
 def _recording(folder: Path, config: Config, model: Path, ready: Ready) -> Iterator[Callable[[Entry], None]]:
+    claim_folder(folder)
     now_ms = time.time_ns() // MS
     run = Run(os.urandom(8).hex(), now_ms, msgspec.json.encode(Rules.of(config.gates)).decode())
     loaded = ModelRecord(at_ns=0, model=ready.model, path=str(model.absolute()), features=ready.features)

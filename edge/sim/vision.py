@@ -10,12 +10,12 @@ from edge.sim.belt import BeltTile, VirtualBelt
 from edge.station.pairing import AreaPairing, Shot
 from edge.terms.messages import Failed, FromVision, Judged, Ready, ToVision
 from edge.terms.units import MS, S
-from edge.terms.verdict import Verdict
-from edge.vision.locate import NO_TILE, Located
+from edge.terms.verdict import UNJUDGED, Verdict
+from edge.vision.located import Located
 
 INSPECTION_NS = 15 * MS
 START_NS = 1200 * MS
-EMPTY_BELT = Verdict("unknown", 1.0, reject=True, unknown=True, reason=NO_TILE)
+EMPTY_BELT = UNJUDGED.rejected("no-whole-tile", "the belt is empty")
 
 
 class TileOptics:

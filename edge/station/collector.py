@@ -10,7 +10,7 @@ from edge.camera.record import CameraRecord, check_folder, write_record
 from edge.files.writing import write_atomically
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 
 class Collector:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from edge.camera.frame import Frame
 from edge.station.optics import Optics
 from edge.vision.belt import LEAST_SIDE_CELLS, Piece, Scene, belt_at_border, survey
-from edge.vision.locate import CUT, SEVERAL, Located
+from edge.vision.locate import CUT, SEVERAL
+from edge.vision.located import Located
 
 UNSEEN = "this stretch of belt passed between two frames"
 SPEED_SLACK = 0.08

@@ -5,7 +5,7 @@ from pathlib import Path
 from edge.config import Config
 from edge.line.routing import Rules, check_classes, check_lots
 from edge.model.model import Model
-from edge.station.optics import Optics
+from edge.station.optics import FileOptics, Optics
 from edge.station.station import Station
 
 
@@ -17,3 +17,8 @@ def line_station(config: Config, path: Path, optics: Optics | None = None) -> St
     check_classes(rules, manifest.classes, manifest.pass_classes)
     check_lots(rules, manifest.shades)
     return station
+
+
+def folder_station(config: Config, path: Path) -> Station:
+    """The line's own station, for picture files in place of its camera's frames."""
+    return line_station(config, path, FileOptics(config.camera, config.size))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.camera.record import CameraRecord, differences
 from edge.config.camera import CameraSettings, SizeSettings
@@ -12,7 +13,8 @@ from edge.terms.errors import TilegateError
 from edge.vision.belt import BeltLook
 from edge.vision.calibration import Calibration, read_calibration
 from edge.vision.correction import Correction
-from edge.vision.locate import Located, locate, locate_on_belt
+from edge.vision.locate import locate, locate_on_belt
+from edge.vision.located import Located
 from edge.vision.presence import crosses_tile, profile_across
 from edge.vision.size import measure
 
@@ -97,13 +99,19 @@ class Optics:
 
 
 class FileOptics(Optics):
-    """For pictures from any camera, where no line is named: nothing is corrected or measured."""
+    """For picture files: those of a line's camera or, where none is named, of any."""
 
-    def __init__(self) -> None:
-        super().__init__(CameraSettings(folder="."))
+    def __init__(self, camera: CameraSettings | None = None, size: SizeSettings | None = None) -> None:
+        self._line = Optics(replace(camera, folder="."), size) if camera else None
+        # Whatever the line's mode, a file holds a whole picture.
+        whole = replace(
+            camera or CameraSettings(), folder=".", mode_name="photo-eye", frame_rate=None, exposure_us=1
+        )
+        super().__init__(whole, size, self._line.calibration if self._line else None)
 
     def check_model(self, recorded: dict[str, Any] | None, needs_colour: bool) -> None:
-        """Every model fits."""
+        if self._line:
+            self._line.check_model(recorded, needs_colour)
 
 
 def calibration_of(camera: CameraSettings) -> Calibration:

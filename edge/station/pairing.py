@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from math import inf
 from typing import NamedTuple
 
@@ -13,8 +14,8 @@ from edge.station.finder import Finder
 from edge.station.optics import Optics
 from edge.station.stitch import Stitcher
 from edge.terms.messages import Cleared, Emptied, Entered, Found, Moved, Sighted, ToVision, Watched
-from edge.terms.units import MS, S
-from edge.vision.locate import Located
+from edge.terms.units import MS, NEVER, S
+from edge.vision.located import Located
 
 OFF_CENTRE_TILES = 0.25
 """A frame fits a tile that is within this share of its length from the middle of the view."""
@@ -23,6 +24,8 @@ GLANCE_REACH_TILES = 0.3
 FRAMES_KEPT = 4
 NOTICE_NS = 50 * MS
 STRIPS_HELD = 96
+GUESS_TILES, LEAST_GUESS_NS = 0.1, 12 * MS
+"""How far a frame may be ahead of the encoder's news, which comes every 10 ms."""
 
 
 class Shot(NamedTuple):
@@ -42,23 +45,36 @@ class Pairing:
     ) -> None:
         self._config, self._optics, self._expect, self._clock = config, optics, expect, clock
         self._belt = make_belt(config.belt, config.encoder, 0)
-        self._placed = not config.encoder
+        self._told_ns = -NEVER if config.encoder else NEVER
+        """The belt's position is known up to this time."""
+        self._unplaced: deque[Frame] = deque(maxlen=2 * FRAMES_KEPT)
+        self._guess_ns = max(
+            LEAST_GUESS_NS, GUESS_TILES * config.belt.tile_length_mm / config.belt.speed_mm_s * S
+        )
         self._tile_mm, self._camera_mm = config.belt.tile_length_mm, config.belt.camera_mm
         self._first_gate_mm = config.first_gate_mm
         self._glanced_mm = -inf
 
     def hear(self, message: ToVision) -> None:
         if isinstance(message, Moved) and isinstance(self._belt, EncoderBelt):
-            self._placed = True
+            self._told_ns = message.until_ns
             for at_ns, position_mm in message.edges:
                 self._belt.move(at_ns, position_mm)
 
     def add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         """Call it often, even with no frames."""
-        return self._add(frames) if self._placed else iter(())
+        return self._add(frames) if self._told_ns > -NEVER else iter(())
 
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         raise NotImplementedError
+
+    def _placed(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """A frame waits for a controller that is held up. By stale news, it would be taken for an earlier tile's."""
+        for frame in chain([self._unplaced.popleft() for _ in range(len(self._unplaced))], frames):
+            if frame.middle_ns <= self._told_ns + self._guess_ns:
+                yield frame
+            else:
+                self._unplaced.append(frame)
 
     def _in_time(self, lead_mm: float) -> bool:
         """A tile that is past its gate is not worth the time: the next one may still be saved."""
@@ -108,7 +124,7 @@ class AreaPairing(Pairing):
         if not self._streams:
             yield from self._trust_eye(self._belt.position(now_ns))
         yield from self._pair()
-        for frame in frames:
+        for frame in self._placed(frames):
             centred_mm = self._belt.position(frame.middle_ns) - self._camera_mm
             self._frames.append((centred_mm, frame))
             if not self._config.camera.gives_files:
@@ -209,7 +225,7 @@ class FreePairing(Pairing):
         self._from_mm: float | None = None
 
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
-        for frame in frames:
+        for frame in self._placed(frames):
             position_mm = self._belt.position(frame.middle_ns)
             # The finder itself reports belt that went by between two frames.
             for lead_mm, trail_mm, _, located in self._finder.add(frame, position_mm):

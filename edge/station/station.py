@@ -7,13 +7,13 @@ from time import perf_counter
 import numpy as np
 from msgspec.structs import replace
 
+from edge.files.memory import enough_memory
 from edge.files.pictures import as_pixels, read_picture
 from edge.model.model import Model
 from edge.station.cells import cells_of
 from edge.station.optics import FileOptics, Optics
-from edge.terms.errors import TilegateError
 from edge.terms.verdict import UNJUDGED, Verdict
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 Picture = str | PathLike[str] | np.ndarray
 
@@ -26,11 +26,7 @@ class Station:
 
     def __init__(self, model: Model, optics: Optics | None = None, *, watched: bool = False) -> None:
         """Without `optics`, it takes pictures from any camera. If `watched` for drift, verdicts have cells."""
-        if model.manifest.kind != "pictures":
-            raise TilegateError(
-                f"{model.path} was trained on a table. Give it a table with the same columns, "
-                "or give a model that was trained on pictures."
-            )
+        model.check_kind("pictures", "what a camera gives")
         self.model, self.optics, self._watched = model, optics or FileOptics(), watched
 
     def with_threshold(self, threshold: float | None) -> "Station":
@@ -38,9 +34,10 @@ class Station:
 
     def inspect(self, picture: Picture) -> Verdict:
         """Find the tile in a picture file, or in pixels (grey or B, G, R), and judge it."""
-        pixels = picture if isinstance(picture, np.ndarray) else read_picture(Path(picture))
-        began_s = perf_counter()
-        return self.judge(self.optics.see(as_pixels(pixels)), began_s)
+        with enough_memory("The picture" if isinstance(picture, np.ndarray) else picture):
+            pixels = picture if isinstance(picture, np.ndarray) else read_picture(Path(picture))
+            began_s = perf_counter()
+            return self.judge(self.optics.see(as_pixels(pixels)), began_s)
 
     def judge(self, located: Located, began_s: float | None = None) -> Verdict:
         """`began_s` is when the work on this frame began, by `perf_counter`."""

@@ -13,7 +13,7 @@ import numpy as np
 from edge.camera.frame import Frame
 from edge.station.optics import Optics
 from edge.terms.errors import TilegateError
-from edge.vision.locate import Located
+from edge.vision.located import Located
 
 MARGIN_SHARE = 0.08
 """Belt shown before and after a tile, as a share of the strip's width. A turned tile's corners lie in it."""

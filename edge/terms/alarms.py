@@ -40,8 +40,16 @@ FAULTS = {
         "Find out why so many tiles went to it, or raise the limit if the valve can bear it.",
     ),
     "gate-late": (
-        "A tile was past its gate before the gate could fire.",
+        "A gate could not open, or could not close, in time for its tile.",
         "Run tilegate as its service, which has real-time priority, and check the gate's `distance_mm`.",
+    ),
+    "line-ok-lapsed": (
+        "tilegate was held up for so long that line-OK lapsed, so the tiles' places on the belt are not known.",
+        "Run tilegate as its service, which has real-time priority, and run nothing heavy beside it.",
+    ),
+    "stranded": (
+        "tilegate was stopped with tiles between the reject gate and their own, where no sweep reaches them.",
+        "Let the belt run empty before stopping, or make the reject gate the last.",
     ),
 }
 """These latch and stop line-OK."""
@@ -68,11 +76,23 @@ WARNINGS = {
         "Check the glaze, the press and the kiln. If the change is meant, train on these tiles too, "
         "or acknowledge.",
     ),
+    "gate-crowded": (
+        "A flap had to close before its `hold_mm`, because the next tile was not for it.",
+        "Keep tiles further apart, or shorten `hold_mm`. Check that the flap clears its tiles, then acknowledge.",
+    ),
 }
 """These only raise the alarm output. Sorting goes on."""
-ACKNOWLEDGED = ("rejects-in-a-row", "crash", "drift-light", "drift-lens", "drift-product")
+ACKNOWLEDGED = ("rejects-in-a-row", "crash", "drift-light", "drift-lens", "drift-product", "gate-crowded")
 """The warnings that a person can end. The others end with their cause."""
 LAST_NUMBER = 9999
+
+
+class Unacknowledged(msgspec.Struct, frozen=True):
+    """What one run of the controller leaves for the next."""
+
+    fault: str = ""
+    crash: bool = False
+    last_number: int = 0
 
 
 class Alarm(msgspec.Struct, frozen=True):

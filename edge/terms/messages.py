@@ -32,6 +32,8 @@ class Moved(Message, frozen=True):
     """Encoder edges: the time and the belt's position at each."""
 
     edges: list[tuple[int, float]]
+    until_ns: int
+    """There was no other edge before this time."""
 
 
 class Recipe(msgspec.Struct, frozen=True):

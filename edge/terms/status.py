@@ -29,6 +29,7 @@ class InFlight(msgspec.Struct, frozen=True):
     label: str | None
     reject: bool | None
     """None until its verdict has come."""
+    rejected_for: str = ""
 
 
 class Status(msgspec.Struct, frozen=True):

@@ -1,13 +1,11 @@
 """Finds the one whole tile in a picture, or says what is wrong."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from edge.terms.verdict import RejectKind
 from edge.vision.belt import BeltLook, Piece, Scene, belt_at_border, survey
 from edge.vision.cropped import scene_on_belt
+from edge.vision.located import Located
 from edge.vision.outline import trace
 from edge.vision.straighten import straighten
 
@@ -21,25 +19,6 @@ MISSHAPEN = "the outline is not one rectangle: tiles are touching, or one is bro
 MOST_RIM_SHARE = 0.3
 """A loose crop leaves a ragged rim. Only more ground than this can show that a tile is not whole."""
 _LEAST_GAP_CELLS = 3.5
-
-
-class Size(NamedTuple):
-    width_mm: float
-    length_mm: float
-    squareness_mm: float
-    """The difference between the diagonals."""
-
-
-class Located(NamedTuple):
-    tile: np.ndarray
-    """The straightened tile. It is the whole picture if that is cropped, or if no tile could be cut out."""
-    problem: str = ""
-    """Why the tile must not pass, in plain words. Empty if there is one whole tile."""
-    corners: np.ndarray | None = None
-    """(4, 2): x and y in the picture, clockwise from the top left. None if `tile` is the whole picture."""
-    size: Size | None = None
-    kind: RejectKind = "no-whole-tile"
-    """Of the `problem`."""
 
 
 def locate(picture: np.ndarray) -> Located:

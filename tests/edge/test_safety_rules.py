@@ -13,11 +13,14 @@ from edge.daemon.child import Child
 from edge.line.condition import Condition
 from edge.line.controller import Controller
 from edge.line.gate import Gate
+from edge.line.gates import Gates
+from edge.line.ledger import Ledger
 from edge.line.pins import Pins
 from edge.line.tracker import Tracker
 from edge.station.pairing import AreaPairing
 from tests.edge.daemon import test_supervisor
 from tests.edge.line import test_controller, test_gate, test_pins
+from tests.edge.line.bench import BAD, GOOD
 from tests.edge.line.test_pins import pi  # noqa: F401
 from tests.edge.sim import test_line
 from tests.edge.station import test_pairing
@@ -29,14 +32,14 @@ def on_the_belt(fault):
 
 BREAKS = {
     "1: a tile without a verdict passes": (
-        Controller._decide,
-        "choose_gate(self.rules, None if tile.cause else tile.verdict)",
-        'choose_gate(self.rules, tile.verdict) if tile.verdict else ""',
+        Gates.send,
+        "choose_gate(self._rules, None if tile.cause else tile.verdict)",
+        'choose_gate(self._rules, tile.verdict) if tile.verdict else ""',
         on_the_belt("slow_inspector"),
     ),
     "1: a late verdict counts": (
         Controller._take_verdict,
-        " or tile.state or self._deadline(tile) < self._now_ns",
+        " or tile.state or self._gates.deadline(tile) < self._now_ns",
         "",
         partial(
             test_controller.test_a_good_verdict_counts_until_the_gate_would_have_to_fire, 491, [(490, 510)]
@@ -44,9 +47,22 @@ BREAKS = {
     ),
     "1: tiles left by a restart are not swept": (
         Tracker.distrust,
-        "self._sweep.doubt(-inf, until_mm)",
-        "self._sweep.watched(-inf, until_mm)",
+        "self.doubts.start_over(until_mm)",
+        "self.doubts.watched(-inf, until_mm)",
         on_the_belt("controller_crash"),
+    ),
+    "1: a gate for good tiles stays open for the next": (
+        Gate._make_way,
+        "now_ns < self.closing_due(other_mm)",
+        "now_ns < self._off_ns",
+        partial(
+            test_gate.test_a_gate_closes_before_a_tile_that_is_not_its_own,
+            "passes",
+            GOOD,
+            BAD,
+            {"pulse_ms": 300},
+            [],
+        ),
     ),
     "2: a hung vision process is left alone": (
         Child.tend,
@@ -96,15 +112,31 @@ BREAKS = {
         'if state == "starting" or',
         on_the_belt("stuck_gate"),
     ),
+    "6: line-OK comes back by itself after a lapse": (
+        Controller._watch,
+        "self.condition.has_lapsed(now_ns)",
+        "False",
+        partial(
+            test_controller.test_line_ok_does_not_come_back_by_itself_once_it_has_lapsed,
+            450,
+            "line-ok-lapsed",
+        ),
+    ),
+    "7: a fate is recorded on a belt that may have stopped": (
+        Ledger._fate,
+        "min(position_mm, self._sure_mm)",
+        "position_mm",
+        test_controller.test_without_an_encoder_a_fault_settles_no_fate_that_the_stopping_belt_may_deny,
+    ),
     "7: the camera does not check the photo-eye": (
         Tracker._check_sighting,
         'self._fault("eye-dead")',
-        "self._sweep.restart(point_mm)",
+        "self.doubts.start_over(point_mm)",
         on_the_belt("dead_eye"),
     ),
     "7: a stuck gate goes unnoticed": (
         Gate.advance,
-        'self._fault("unconfirmed")',
+        'self._alarm("unconfirmed")',
         "pass",
         on_the_belt("stuck_gate"),
     ),

@@ -19,7 +19,7 @@ from edge.files.pictures import read_picture
 from edge.progress import progress
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
-from edge.vision.locate import Located
+from edge.vision.located import Located
 from training.data.dataset import Dataset, Source
 from training.data.drawing import draw_defect
 from training.data.repeats import Fingerprint, fingerprint

@@ -14,6 +14,7 @@ from edge.config import load_config
 from edge.line.pins import Edge
 from edge.model.colour import Colorimeter, difference
 from edge.station.optics import Optics
+from tests.edge.daemon.running import wait_for
 from tests.edge.model.charts import chart, glaze
 from tests.edge.vision.scenes import chessboard, in_uneven_light, rectangle, scene, through_lens
 
@@ -43,10 +44,15 @@ class Bench:
         self._view, self._monkeypatch, self._capsys = folder / "view", monkeypatch, capsys
         self._view.mkdir()
         self._edges = queue.SimpleQueue()
+        self.line_ok = []
         monkeypatch.setattr(calibrate, "open_pins", lambda *_: contextlib.nullcontext(self))
 
     def configure(self, sections=EYE, camera=""):
         self.path.write_text(CONFIG.format(sections=sections, camera=camera))
+
+    def set(self, output, on):
+        assert output == "line_ok"
+        self.line_ok.append(on)
 
     def wait(self, timeout_s):
         with contextlib.suppress(queue.Empty):
@@ -135,6 +141,26 @@ def test_a_bouncing_photo_eye_and_an_encoder_give_the_encoder_s_step(bench):
     assert (config.encoder.mm_per_edge, config.belt.speed_mm_s) == (1.5, 500)
 
 
+def test_line_ok_toggles_only_from_the_word_start_to_the_end_of_its_step(bench):
+    def while_off(answer):
+        def act():
+            time.sleep(0.1)
+            changes = len(bench.line_ok)
+            time.sleep(0.1)
+            assert (len(bench.line_ok), bench.line_ok[-1:] in ([], [False])) == (changes, True)
+            return answer
+
+        return act
+
+    def when_it_runs():
+        wait_for(lambda: len(bench.line_ok) >= 4)
+        return bench.run_belt([0, 5], [0] + [10] * 850)()
+
+    bench.configure(ENCODER + "[signals]\nline_ok_pin = 24\nline_ok_ms = 10\n")
+    bench.calibrate("gates camera", "", while_off(""), while_off("start"), when_it_runs, while_off("100"))
+    assert bench.line_ok[:4] == [True, False, True, False]
+
+
 def test_the_encoder_measures_the_way_to_a_gate(bench):
     bench.configure(ENCODER)
     config = bench.calibrate("gates", "", bench.run_belt([0, 5], [0] + [10] * 850))
@@ -146,7 +172,7 @@ def test_the_encoder_measures_the_way_to_a_gate(bench):
     [("photo-eye", 500, 300), ("photo-eye", -100, 60), ("line-scan", 500, 200)],
 )
 def test_a_passing_tile_gives_the_way_to_the_camera(bench, monkeypatch, mode, seen_ms, camera_mm):
-    def camera_trips(files, count):
+    def camera_trips(files, sensors, count):
         tripped_ms = time.monotonic_ns() // MS + 1000
         bench.run_belt([1000, 1400], range(0, 3000, 5))()
         return [(tripped_ms + seen_ms) * MS]

@@ -27,7 +27,7 @@ def load(tmp_path_factory):
 def test_the_example_is_valid_also_with_every_comment_switched_on(load):
     assert load(EXAMPLE).outputs == {"gate:reject": (22, True), "line_ok": (24, True), "alarm": (25, True)}
     full = load(re.sub(r"^# (\[|\w+ = )", r"\1", EXAMPLE, flags=re.MULTILINE))
-    assert (len(full.gates), full.encoder.pin, full.belt, full.limits) == (2, 27, *_of(load(EXAMPLE)))
+    assert (len(full.gates), full.encoder.pin, full.belt, full.limits) == (3, 27, *_of(load(EXAMPLE)))
 
 
 def _of(config):
@@ -66,7 +66,6 @@ def test_a_file_saved_by_notepad_reads_the_same(load):
         ("version = 1", "version = 2", "2 is not known; this release takes 1"),
         ('"model.tilegate"', '""', "in model: expected a path"),
         ('mode = "photo-eye"', 'mode = "linescan"', '"line-scan"'),
-        ('mode = "photo-eye"', 'mode = "line-scan"', "needs an [encoder], or [size]"),
         ('mode = "photo-eye"', 'mode = "free-running"', "remove [photo_eye]"),
         ("exposure_us = 500", "frame_rate = 5", "100 mm between frames"),
         ("distance_mm = 600", "distance_mm = 205", "must be over 210"),
@@ -74,7 +73,7 @@ def test_a_file_saved_by_notepad_reads_the_same(load):
         ("pulse_ms = 50", 'classes = ["crack"]', "no gate parts rejects from good tiles"),
         ("pulse_ms = 50", 'takes = "look-again"', "scores = [lowest, highest]"),
         ("[signals]", f"{SECOND_GATE}[signals]", "gates `reject` and `two` take the same tiles"),
-        ("# [encoder]", "[encoder]\nmm_per_edge = 1", "either `pin` or `device`"),
+        ("pin = 27", "", "either `pin` or `device`"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(load, old, new, message):
@@ -83,10 +82,32 @@ def test_a_mistake_is_named_with_its_remedy(load, old, new, message):
         load(EXAMPLE.replace(old, new, 1))
 
 
+def test_line_scan_needs_something_to_check_a_pictures_length(load):
+    steady = re.sub(r"\[encoder\]\n.*\n.*\n", "", EXAMPLE)
+    with pytest.raises(TilegateError, match=r"needs an \[encoder\], or \[size\]"):
+        load(steady.replace('mode = "photo-eye"', 'mode = "line-scan"'))
+
+
+@pytest.mark.parametrize(
+    ("gates", "message"),
+    [
+        (['rejected_for = ["sise"]'], "size"),
+        (['rejected_for = ["size"]\ntakes = "passes"'], 'needs takes = "rejects"'),
+        (['rejected_for = ["size", "shade"]', 'lots = ["none"]'], "take the same tiles"),
+    ],
+)
+def test_a_lane_for_a_kind_of_reject_is_checked(load, gates, message):
+    more = (
+        f'[[gate]]\nname = "{n}"\npin = {n}\ndistance_mm = 900\n{gate}\n' for n, gate in enumerate(gates, 5)
+    )
+    with pytest.raises(TilegateError, match=message):
+        load(EXAMPLE + "".join(more))
+
+
 def test_field_failure_14_too_many_encoder_edges_are_refused(load):
     with pytest.raises(TilegateError, match=r"2500 edges a second.*0\.5 or more, or let the kernel decode"):
-        load(f"{EXAMPLE}[encoder]\npin = 27\nmm_per_edge = 0.2")
-    assert load(f'{EXAMPLE}[encoder]\ndevice = "/dev/input/event0"\nmm_per_edge = 0.2').encoder.device
+        load(fine := EXAMPLE.replace("mm_per_edge = 2.0", "mm_per_edge = 0.2"))
+    assert load(fine.replace("pin = 27", 'device = "/dev/input/event0"')).encoder.device
 
 
 @pytest.mark.parametrize(

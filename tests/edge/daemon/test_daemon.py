@@ -113,8 +113,65 @@ def test_field_failure_12_a_killed_controller_stops_line_ok_and_the_stop_hook_fr
         assert (daemon.changes("line_ok"), daemon.changes("gate:reject")[-1][1]) == (toggles, True)
         assert main(["outputs-off", "--config", str(path)]) == 0
         assert [daemon.changes(pin)[-1][1] for pin in daemon.config.outputs] == [False] * 4
+
+
+def test_a_crash_is_told_at_every_start_until_it_is_acknowledged_by_its_number(all_good, capsys):
+    def acknowledge(*numbers):
+        return main(["acknowledge", *map(str, numbers), "--config", str(all_good)])
+
+    with Running(all_good) as daemon:
+        daemon.wait_for_state("running")
+    with Running(all_good, "--tiles", "1") as daemon:
+        (first,) = daemon.wait_for_state("running").alarms
+        assert daemon.process.wait(30) == 0
+    with Running(all_good) as daemon:
+        (again,) = daemon.wait_for_state("running").alarms
+        assert (first.code, again.code) == ("crash", "crash")
+        assert (acknowledge(), acknowledge(first.number)) == (1, 1)
+        assert capsys.readouterr().err.count(f"Alarm {again.number} is waiting: tilegate ended") == 2
+        assert acknowledge(again.number) == 0
+        daemon.process.terminate()
+        assert daemon.process.wait(30) == 0
+    with Running(all_good) as daemon:
+        assert daemon.wait_for_state("running").alarms == []
+
+
+def test_a_paused_controller_leaves_the_belt_stopped_and_calls_no_tile_diverted_that_was_not(
+    tmp_path, model_path, pictures
+):
+    path = write_line(tmp_path, model_path, pictures[1:2])
     with Running(path) as daemon:
-        assert [alarm.code for alarm in daemon.wait_for_state("running").alarms] == ["crash"]
+        wait_for(lambda: len(daemon.rises("photo_eye")) >= 8)
+        daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.9)
+        woken_ns = time.monotonic_ns()
+        daemon.process.send_signal(signal.SIGCONT)
+        (fault,) = [alarm for alarm in daemon.wait_for_state("fault").alarms if alarm.fault]
+        time.sleep(0.6)
+        assert (fault.code, daemon.rises("line_ok")[-1] < woken_ns) == ("line-ok-lapsed", True)
+        assert main(["acknowledge", str(fault.number), "--config", str(path)]) == 0
+        daemon.process.terminate()
+        assert daemon.process.wait(30) == 0
+    tiles = [line for line in daemon.log() if "tile" in line]
+    fates = [fate for (fate,) in journal(daemon, "fate")]
+    assert "missed" in fates
+    for fate, tile in zip(fates, tiles, strict=True):
+        assert tile["gate"] if fate == "diverted" else tile["lifted"] or fate == "left on belt"
+
+
+def test_without_an_encoder_a_stop_leaves_no_fault_and_tells_of_the_tiles_left(
+    tmp_path, model_path, pictures
+):
+    path = write_line(tmp_path, model_path, pictures[1:2], changes=[("gap_mm = 40", "gap_mm = 20")])
+    with Running(path) as daemon:
+        wait_for(lambda: len(daemon.rises("photo_eye")) >= 6)
+        daemon.process.terminate()
+        assert daemon.process.wait(30) == 0
+    fates = [fate for (fate,) in journal(daemon, "fate")]
+    assert set(fates) == {"diverted", "left on belt"}
+    assert all(taken for fate, taken in zip(fates, daemon.diverted(), strict=True) if fate == "diverted")
+    with Running(path) as daemon:
+        assert daemon.wait_for_state("running").alarms == []
 
 
 def test_field_failure_12_sigterm_drops_line_ok_first_and_turns_every_output_off(

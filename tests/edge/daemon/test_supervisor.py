@@ -23,7 +23,7 @@ def test_field_failure_6_a_hung_vision_process_is_killed_and_never_waited_for(tm
     program.write_text(HANGS.format(python=sys.executable, ready=b"\0\0\0\x0a\x93\xa5Ready\xa1m\x90"))
     program.chmod(0o755)
     monkeypatch.setattr(child.sys, "executable", str(program))
-    vision = Supervisor(line(), None, 0)
+    vision = Supervisor(line(), None)
     vision.tend(0)
     process = psutil.Process(vision.pid)
     try:

@@ -66,6 +66,18 @@ def test_python_gets_a_tilegate_error_for_such_a_picture(vast, model_path):
     assert f"TilegateError: {vast}/deep.png needs more memory" in last
 
 
+def test_python_gets_a_tilegate_error_for_pixels_that_leave_no_room_to_work(model_path):
+    code = """if True:
+        import resource, sys, edge, numpy, psutil
+        inspector, pixels = edge.Inspector(sys.argv[1]), numpy.zeros((8000, 8000, 3), numpy.uint8)
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**7,) * 2)
+        inspector.inspect(pixels)"""
+    assert (
+        "TilegateError: The picture needs more memory"
+        in capped("-c", code, model_path).stderr.splitlines()[-1]
+    )
+
+
 def test_another_error_of_opencv_is_not_blamed_on_the_memory():
     with pytest.raises(cv2.error), enough_memory("a.png"):
         cv2.resize(np.zeros((4, 4), np.uint8), (0, 0))

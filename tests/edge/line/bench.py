@@ -11,7 +11,7 @@ from edge.terms.units import MS
 from edge.terms.verdict import Verdict
 
 GOOD = Verdict("good", 0.1, reject=False)
-BAD = Verdict("crack", 0.9, reject=True)
+BAD = Verdict("crack", 0.9, reject=True, rejected_for="score")
 ENCODER = EncoderSettings(pin=27, mm_per_edge=2)
 START_MS = 2000
 

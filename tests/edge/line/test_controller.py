@@ -31,7 +31,7 @@ def test_a_tile_without_a_verdict_is_rejected():
     bench.tile(0)
     bench.until(1000)
     assert bench.pulses() == [(500, 520)]
-    assert (bench.tiles[0].cause, bench.controller.counts.uninspected) == ("late", 1)
+    assert (bench.tiles[0].cause, bench.controller.ledger.counts.uninspected) == ("late", 1)
 
 
 @pytest.mark.parametrize(("ms", "pulses"), [(489, []), (491, [(490, 510)])])
@@ -147,7 +147,7 @@ def test_a_camera_that_stays_away_faults_even_an_idle_line_and_the_gate_comes_to
 
 
 def test_too_many_uninspected_tiles_stop_line_ok_until_acknowledged():
-    bench = Bench(limits=LimitSettings(uninspected_in_a_row=3))
+    bench = Bench(limits=LimitSettings(uninspected_in_a_row=3), encoder=ENCODER)
     for ms, verdict in enumerate([None, None, GOOD, None, None, None, GOOD]):
         bench.tile(ms * 200, verdict)
     bench.until(1499)
@@ -220,11 +220,99 @@ def test_a_trial_also_holds_back_a_pulse_that_was_already_planned():
 
 
 def test_stopping_drops_line_ok_and_still_rejects():
-    bench = Bench()
+    bench = Bench(encoder=ENCODER)
     bench.tile(0, BAD)
     bench.controller.stop(bench.now_ns)
     bench.until(1000)
     assert (bench.pulses(), bench.toggles(120)) == ([(500, 520)], 0)
+
+
+def stopped(bench, ms):
+    bench.until(ms)
+    bench.controller.stop(bench.now_ns)
+    bench.until(ms + 2000)
+    bench.controller.close(bench.now_ns)
+    bench.hear(Sighted(0))
+    return [tile.fate for tile in bench.tiles], bench.fault
+
+
+def test_without_an_encoder_a_stop_claims_only_the_tiles_that_the_belt_surely_carried():
+    bench = Bench()
+    for ms, verdict in [(0, BAD), (130, GOOD), (350, BAD)]:
+        bench.tile(ms, verdict)
+    bench.eye(True, 480)  # The belt comes to rest with this one in the beam.
+    assert stopped(bench, 490) == (["diverted", "passed", "left on belt", "left on belt"], None)
+    # The third lags by an unknown amount.
+    assert all(catches(bench.pulses(), ms) for ms in range(850, 2400))
+
+
+def test_a_stop_that_leaves_a_reject_beyond_the_sweep_is_a_fault():
+    bench = Bench(gate(), gate(name="cracks", pin=5, distance_mm=1500, classes=("crack",)), encoder=ENCODER)
+    bench.tile(0, BAD)
+    bench.until(600)
+    slowed_to_a_stop(bench)
+    assert stopped(bench, 900) == (["left on belt"], "stranded")
+
+
+def test_without_an_encoder_a_tile_may_wait_in_the_beam_until_the_belt_starts():
+    bench = Bench(cold=True, eye_blocked=True)
+    bench.until(3000)
+    bench.watching = True
+    bench.hear(Ready("model"))
+    bench.eye(False, 3060)
+    bench.until(5000)
+    assert (bench.controller.condition.state, bench.events("alarm")) == ("running", [])
+
+
+@pytest.mark.parametrize(("pause_ms", "fault"), [(150, None), (450, "line-ok-lapsed")])
+def test_line_ok_does_not_come_back_by_itself_once_it_has_lapsed(pause_ms, fault):
+    bench = Bench()
+    bench.now_ms = pause_ms
+    bench.until(1000)
+    rises = [ms for ms, name, on in bench.changes if name == "line_ok" and on]
+    assert (bench.fault, bool(rises)) == (fault, not fault)
+
+
+def test_without_an_encoder_a_fault_settles_no_fate_that_the_stopping_belt_may_deny():
+    bench = Bench(limits=LimitSettings(uninspected_in_a_row=1))
+    bench.tile(0)
+    bench.tile(390, BAD)
+    bench.until(5000)
+    bench.acknowledge()
+    assert [tile.fate for tile in bench.tiles] == ["diverted", "lifted off"]
+
+
+def test_a_belt_that_runs_on_through_a_fault_has_its_tiles_rejected_and_recorded():
+    bench = Bench(limits=LimitSettings(uninspected_in_a_row=1))
+    for ms in range(0, 4000, 200):
+        bench.tile(ms, GOOD if ms else None)
+    assert (bench.fault, len(bench.tiles)) == ("uninspected", 16)
+    assert all(catches(bench.pulses(), ms + 500) for ms in range(200, 3200, 200))
+    assert {tile.fate for tile in bench.tiles} == {"diverted"}
+
+
+def test_an_encoder_that_loses_steps_is_a_fault():
+    bench = Bench(encoder=ENCODER)
+    bench.ms_per_edge = 0
+    bench.until(40)
+    bench.ms_per_edge = 2
+    bench.until(100)
+    assert bench.fault == "encoder"
+
+
+def test_an_acknowledgement_ends_only_the_alarm_that_it_names():
+    bench = Bench()
+    controller = bench.controller
+    controller.raise_alarm("crash")
+    controller.raise_alarm("eye-dead")
+    first = controller.condition.fault.number
+    assert controller.acknowledge([first], bench.now_ns) == ""
+    controller.raise_alarm("eye-dead")
+    for stale in ([first], []):
+        refusal = controller.acknowledge(stale, bench.now_ns)
+        assert f"Alarm {controller.condition.fault.number} is waiting" in refusal
+    bench.until(1000)
+    assert (list(controller.condition.alarms), bench.toggles(100)) == (["crash", "eye-dead"], 0)
 
 
 def test_the_camera_exposes_a_dead_photo_eye():

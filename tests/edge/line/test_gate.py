@@ -1,3 +1,5 @@
+import pytest
+
 from tests.edge.line.bench import BAD, ENCODER, GOOD, Bench, gate
 from tests.edge.line.test_controller import slowed_to_a_stop
 
@@ -62,6 +64,51 @@ def test_a_frozen_controller_faults_and_does_not_hit_the_next_tile():
     bench.now_ms = 560
     bench.until(1000)
     assert (bench.pulses(), bench.fault, bench.tiles[0].fate) == ([], "gate-late", "missed")
+
+
+@pytest.mark.parametrize(("takes", "own", "other"), [("rejects", BAD, GOOD), ("passes", GOOD, BAD)])
+@pytest.mark.parametrize(
+    ("settings", "alarms"), [({"pulse_ms": 300}, []), ({"hold_mm": 300}, ["gate-crowded"])]
+)
+def test_a_gate_closes_before_a_tile_that_is_not_its_own(takes, own, other, settings, alarms):
+    bench = Bench(gate(takes=takes, **settings))
+    for ms, verdict in [(0, own), (120, own), (240, other)]:
+        bench.tile(ms, verdict)
+    bench.until(1500)
+    assert (bench.pulses(), bench.events("alarm")) == ([(500, 700)], alarms)
+
+
+def test_a_gate_for_good_tiles_closes_before_belt_that_the_camera_did_not_watch():
+    bench = Bench(gate(takes="passes", pulse_ms=400))
+    bench.tile(0, GOOD)
+    bench.watching = False
+    bench.until(1500)
+    assert bench.pulses() == [(500, 560)]
+
+
+def test_a_gate_that_a_frozen_controller_left_open_is_a_fault_and_its_catch_is_not_called_diverted():
+    bench = Bench(gate(takes="passes"))
+    bench.tile(0, GOOD)
+    bench.tile(120, BAD)
+    bench.until(510)
+    bench.now_ms = 610
+    bench.until(1000)
+    bench.acknowledge()
+    assert (bench.events("alarm"), [tile.fate for tile in bench.tiles]) == (
+        ["gate-late"],
+        ["passed", "missed"],
+    )
+
+
+def test_a_tile_close_behind_a_fragment_is_rejected_with_it():
+    bench = Bench()
+    bench.tile(0, length=10)
+    bench.tile(20, GOOD)
+    bench.until(1500)
+    assert [(tile.cause, tile.fate) for tile in bench.tiles] == [
+        ("wrong length", "diverted"),
+        ("too close", "diverted"),
+    ]
 
 
 def confirmed(*arrivals_ms):

@@ -2,7 +2,7 @@ import pytest
 
 from edge.line.routing import Lane, Rules, check_classes, choose_gate
 from edge.terms.errors import TilegateError
-from edge.terms.verdict import Verdict
+from edge.terms.verdict import REJECT_KINDS, UNJUDGED, Verdict
 
 RULES = Rules(
     (
@@ -30,6 +30,13 @@ RULES = Rules(
 )
 def test_each_verdict_has_its_lane(verdict, gate):
     assert choose_gate(RULES, verdict) == gate
+
+
+@pytest.mark.parametrize("kind", REJECT_KINDS)
+def test_each_kind_of_reject_can_have_a_lane(kind):
+    rules = Rules((Lane("scrap", "rejects"), Lane("own", "rejects", rejected_for=(kind,))))
+    verdicts = {other: UNJUDGED.rejected(other, "") for other in REJECT_KINDS} | {"not-inspected": None}
+    assert [other for other, verdict in verdicts.items() if choose_gate(rules, verdict) == "own"] == [kind]
 
 
 def test_straight_on_is_for_good_tiles_unless_only_they_have_a_gate():

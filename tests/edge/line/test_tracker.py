@@ -1,8 +1,11 @@
+from itertools import accumulate
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.config.line import LimitSettings
-from tests.edge.line.bench import BAD, ENCODER, GOOD, Bench, catches, gate
+from edge.terms.units import MS
+from tests.edge.line.bench import BAD, ENCODER, GOOD, START_MS, Bench, catches, gate
 
 LENIENT = LimitSettings(uninspected_in_a_row=1000)
 few = settings(max_examples=60)
@@ -69,7 +72,15 @@ def test_whatever_the_eye_does_no_gate_outstays_its_limit_and_nothing_passes_unj
         bench.eye(number % 2 == 0, bench.now_ms + step)
     bench.until(bench.now_ms + 1500)
     assert all(off is not None and off - on <= 200 for on, off in bench.pulses())
-    assert all(tile.fate == "diverted" or bench.fault for tile in bench.tiles)
+    if bench.fault:
+        bench.acknowledge()
+    leads = [tile.at_ns // MS - START_MS for tile in bench.tiles]
+    assert bench.controller.tiles_in_flight == 0
+    if min(steps, default=0) > 5:  # Nothing is short enough to be a bounce.
+        assert leads == list(accumulate(steps))[::2]
+    for tile, lead in zip(bench.tiles, leads, strict=True):
+        assert tile.fate in ("diverted", "missed", "lifted off")
+        assert catches(bench.pulses(), lead + 500) or (tile.fate != "diverted" and bench.events("alarm"))
     assert [tile.number for tile in bench.tiles] == list(range(1, len(bench.tiles) + 1))
 
 

@@ -1,7 +1,10 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -59,20 +62,44 @@ def test_it_takes_a_plants_own_line_and_writes_a_journal_that_replays(
 ):
     (path := tmp_path / "line.toml").write_text(run("config"))
     text = run("simulate", model_path, tiles_folder, "--config", path, "--journal", tmp_path / "journal")
-    assert [line.split()[-1] for line in text.splitlines()[-3:]] == ["0"] * 3
+    assert re.search(r"misrouted +0\npassed unproven +0\nmisrecorded +0\nrejected for +score", text)
     assert run("journal", tmp_path / "journal").startswith("30 tiles")
     assert "30" in run("replay", tmp_path / "journal")
 
 
 def test_bad_input_gets_one_message_and_overwrites_nothing(run, model_path, tmp_path):
-    (log := tmp_path / "log").write_text("kept")
+    (log := tmp_path / "log").write_text(kept := '{"file": "a.png", "lifted_off": false}')
     assert "no pictures" in run("simulate", model_path, tmp_path, "--log", log, status=1)
     (tmp_path / "broken.png").write_text("not a picture")
     assert "broken.png" in run("simulate", model_path, tmp_path, "--log", log, status=1)
-    assert "cannot be written" in run(
-        "simulate", model_path, tmp_path, "--log", tmp_path / "no/log", status=1
+    assert "no folder" in run("simulate", model_path, tmp_path, "--log", tmp_path / "no/log", status=1)
+    assert log.read_text() == kept
+
+
+def test_the_log_replaces_only_a_log(run, model_path, tiles_folder, tmp_path):
+    model, picture = shutil.copy(model_path, tmp_path), shutil.copy(find_pictures(tiles_folder)[0], tmp_path)
+    before = [Path(file).read_bytes() for file in (model, picture)]
+    assert "also an input" in run("simulate", model, tiles_folder, "--log", model, status=1)
+    assert "left alone" in run("simulate", model, tmp_path, "--log", picture, status=1)
+    assert [Path(file).read_bytes() for file in (model, picture)] == before
+    for tiles in (3, 2):
+        run("simulate", model, picture, "--tiles", tiles, "--log", tmp_path / "log")
+    assert len((tmp_path / "log").read_text().splitlines()) == 2
+
+
+def test_simulated_tiles_never_join_a_real_lines_journal(run, model_path, tiles_folder, tmp_path):
+    simulate = partial(run, "simulate", model_path, tiles_folder, "--tiles", 2, "--journal")
+    real = shutil.copytree(Path(__file__).parents[1] / "journal/format-1/journal", tmp_path / "real")
+    before = {path: path.read_bytes() for path in real.rglob("*") if path.is_file()}
+    assert "not a simulated line's" in simulate(real, status=1)
+    assert {path: path.read_bytes() for path in real.rglob("*") if path.is_file()} == before
+    (path := tmp_path / "line.toml").write_text(
+        run("config").replace('# folder = "/var/lib/tilegate/', 'folder = "')
     )
-    assert log.read_text() == "kept"
+    assert "the line's own journal" in simulate(tmp_path / "journal", "--config", path, status=1)
+    for _ in range(2):
+        simulate(tmp_path / "simulated")
+    assert run("journal", tmp_path / "simulated").startswith("4 tiles")
 
 
 def test_it_needs_nothing_from_the_workstation(model_path, tiles_folder):

@@ -12,7 +12,7 @@ from edge.station.pairing import STRIPS_HELD, Shot, make_pairing
 from edge.station.stitch import DROPPED
 from edge.terms.messages import Cleared, Entered, Found, Moved, Sighted, Watched
 from edge.terms.units import MS, S
-from edge.vision.locate import Located
+from edge.vision.located import Located
 from tests.edge.line.bench import line
 
 
@@ -136,7 +136,7 @@ def scan(travel, encoder=True, size=None, drop_mm=None):
         at_ns, position_mm = us * 1000, travel(us / 1e6)
         if position_mm >= (edges + 1) * step_mm:
             edges += 1
-            pairing.hear(Moved([(at_ns, edges * step_mm)]))
+            pairing.hear(Moved([(at_ns, edges * step_mm)], at_ns))
         if us % 2000:
             continue
         if drop_mm and position_mm > drop_mm:
@@ -164,6 +164,24 @@ def test_with_an_encoder_a_scan_is_right_to_a_pixel(travel):
     found = np.array([np.average(rows[window], weights=darkness[window]) for window in near])
     errors = found - MARKS_PX
     assert np.abs(errors - np.median(errors)).max() <= 1
+
+
+def test_frames_wait_for_a_controller_that_is_held_up_and_are_not_taken_for_an_earlier_tiles():
+    config = line(camera=CameraSettings(frame_rate=50), encoder=EncoderSettings(pin=27, mm_per_edge=2))
+    pairing = make_pairing(config, NamingOptics(()), lambda _: None, lambda: 0)
+
+    def shots(*frames_ms):
+        found = pairing.add([Frame(ms, ms * MS, ms * MS) for ms in frames_ms])
+        return [shot.located.tile for shot in found if isinstance(shot, Shot)]
+
+    def moved(from_ms, to_ms):
+        pairing.hear(Moved([(ms * MS, float(ms)) for ms in range(from_ms, to_ms + 1, 2)], to_ms * MS))
+
+    moved(2, 130)
+    pairing.hear(Entered(10.0))
+    assert shots(*range(120, 300, 20)) == []
+    moved(132, 300)
+    assert shots(300) == [160]
 
 
 def test_a_scan_with_a_dropped_strip_does_not_pass():

@@ -1,0 +1,121 @@
+"""The line's gates together: which takes a tile, by when that must be known, and the sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from typing import TYPE_CHECKING
+
+from edge.line.belt import Belt
+from edge.line.gate import Gate
+from edge.line.routing import Rules, choose_gate
+from edge.line.sweep import Sweep
+from edge.line.tile import TrackedTile
+from edge.line.tracker import Tracker
+
+if TYPE_CHECKING:
+    from edge.config import Config
+
+FAULT_SWEEP_TILES = 2
+"""After a fault the sweep ends this far behind the photo-eye: people will be reaching onto the belt."""
+
+
+class Gates:
+    def __init__(
+        self,
+        config: Config,
+        belt: Belt,
+        tracker: Tracker,
+        switch: Callable[[str, bool], None],
+        alarm: Callable[[str, str], None],
+    ) -> None:
+        self._config, self._belt, self._tracker = config, belt, tracker
+        self._tile_mm = tile_mm = config.belt.tile_length_mm
+        self._rules = Rules.of(config.gates)
+        unseen = choose_gate(self._rules, None)
+        self.by_name = {
+            gate.name: Gate(gate, tile_mm, belt, tracker, switch, alarm, sweeps=gate.name == unseen)
+            for gate in config.gates
+        }
+        self._all = list(self.by_name.values())
+        # With no such gate, what no gate takes is rejected already.
+        self._sweep = Sweep(self.by_name[unseen], tracker, tile_mm) if unseen else None
+        self._aims_until_mm = inf
+
+    def deadline(self, tile: TrackedTile) -> int:
+        """A verdict that comes later does not count."""
+        return min([gate.due(tile.lead_mm) for gate in self._all])
+
+    def choice_due(self, tile: TrackedTile) -> int:
+        """Before its deadline if nothing more can be learnt of it, and an open gate must know whether to close."""
+        due_ns = self.deadline(tile)
+        if tile.cause or (tile.measured and tile.judged):
+            return min([due_ns, *(gate.closing_due(tile.lead_mm) for gate in self._all if gate.is_open)])
+        return due_ns
+
+    def send(self, tile: TrackedTile) -> None:
+        tile.gate = choose_gate(self._rules, None if tile.cause else tile.verdict)
+        if tile.gate and tile.state != "trial":
+            self.by_name[tile.gate].take(tile)
+
+    def stand_down(self, now_ns: int) -> list[TrackedTile]:
+        """Switches all off, and returns the tiles that will not be fired for."""
+        return [tile for gate in self._all for tile in gate.stand_down(now_ns)]
+
+    def start_over(self, now_ns: int) -> None:
+        """Sweeps from the place that the gate could still just fire for."""
+        for gate in self._all:
+            gate.stuck_from_mm = inf
+        if self._sweep:
+            # One step further, so that the gate does not move before the belt does.
+            step_mm = self._config.encoder.mm_per_edge if self._config.encoder else 0.0
+            self._sweep.restart(self._sweep.gate.at_gate_mm(now_ns) + step_mm)
+
+    def excuse_lanes(self, position_mm: float) -> None:
+        """An earlier run may have left tiles between a gate and its sensor, to move on from this position."""
+        for gate in self._all:
+            gate.excuse(position_mm - gate.settings.distance_mm)
+
+    def end_sweep(self, position_mm: float) -> None:
+        if self._sweep:
+            self._sweep.last_mm = position_mm + FAULT_SWEEP_TILES * self._tile_mm
+
+    def aim_until(self, position_mm: float) -> None:
+        """From there on the belt lags by an unknown amount. Once a gate is needed, all the rest is swept."""
+        self._aims_until_mm = position_mm
+
+    def strands(self, tile: TrackedTile, position_mm: float) -> bool:
+        """Whether the tile may be left past the sweep and short of its own gate, to go on with the good ones."""
+        if (
+            not (self._sweep and tile.gate and "" in self._rules.good_lanes)
+            or tile.fired
+            or tile.state == "trial"
+        ):
+            return False
+        sweep_mm = self._sweep.gate.settings.distance_mm
+        return (
+            self.by_name[tile.gate].settings.distance_mm > sweep_mm and position_mm - tile.lead_mm > sweep_mm
+        )
+
+    def advance(self, now_ns: int, trial: bool) -> int:
+        """Returns the time at which a gate next has something to do."""
+        if self._aims_until_mm < inf:
+            self._abandon_lagging(now_ns)
+        due_ns = min([gate.advance(now_ns) for gate in self._all])
+        if sweep := self._sweep:
+            was_open = sweep.gate.is_open
+            due_ns = min(due_ns, sweep.advance(now_ns, firing=not trial))
+            if sweep.gate.is_open and not was_open:
+                due_ns = min(due_ns, sweep.gate.advance(now_ns))
+        return due_ns
+
+    def _abandon_lagging(self, now_ns: int) -> None:
+        aims = [(gate, gate.next_mm) for gate in self._all]
+        if self._sweep:
+            aims.append((self._sweep.gate, self._sweep.due_mm(now_ns)))
+        for gate, place_mm in aims:
+            lags = place_mm + gate.settings.distance_mm > self._aims_until_mm and gate.due(place_mm) <= now_ns
+            if lags and self._tracker.abandon(place_mm) and self._sweep:
+                self._sweep.go_back_to(place_mm)
+        for gate in self._all:
+            gate.drop_adrift()
