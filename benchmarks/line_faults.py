@@ -14,10 +14,11 @@ from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSet
 from edge.sim.faults import FAULTS, RATE
 from edge.sim.line import USUAL_GAP_TILES, VirtualLine
 from edge.sim.referee import Summary
+from edge.terms.messages import Ready, Recipe
 from edge.terms.verdict import UNJUDGED, Verdict
 
 SLICE_TILES = 2000
-PASS_CLASSES = ("A", "B")
+READY = Ready("drawn", recipe=Recipe(pass_classes=("A", "B")))
 VERDICTS = {
     Verdict("A", 0.02, reject=False): 58,
     Verdict("B", 0.05, reject=False): 15,
@@ -102,7 +103,7 @@ def run_slice(
     line = VirtualLine(
         config,
         lambda tile: drawn[tile.number],
-        PASS_CLASSES,
+        READY,
         tiles,
         gap_tiles=gap_tiles,
         faults=faults,

@@ -151,7 +151,7 @@ class Daemon:
             if self._config.mqtt and self._ready:
                 self._linger(control)
         self._write_log()
-        self._latch.remember(False, controller.condition.unacknowledged)
+        self._latch.remember(controller.condition.unacknowledged)
         gc.unfreeze()
         if self._start_failure:
             raise TilegateError(self._start_failure)
@@ -221,6 +221,7 @@ class Daemon:
 
     def _do_chores(self, now_ns: int) -> None:
         self._chores_ns = now_ns + CHORES_NS
+        self._latch.remember(self._controller.left_by_a_crash(now_ns))
         self._hear(self._vision.tend(now_ns), now_ns)
         if self._journal:
             self._controller.journal_says(self._journal.poll() or self._picture_problem)
@@ -245,7 +246,7 @@ class Daemon:
         self._tell_vision(now_ns)
         controller = self._controller
         if controller.records:
-            self._latch.remember(True, controller.condition.unacknowledged)
+            self._latch.remember(controller.left_by_a_crash(now_ns))
             for record in controller.records:
                 self._record(record)
             controller.records.clear()

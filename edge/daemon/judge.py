@@ -37,7 +37,15 @@ class Running(NamedTuple):
     def of(cls, trained: Station, name: str, threshold: float | None) -> "Running":
         model = trained.model
         manifest, signs = model.manifest, signs_of(model.manifest, model.describe)
-        recipe = Recipe(name, str(model.path), manifest.classes, manifest.threshold, threshold, signs)
+        recipe = Recipe(
+            name,
+            str(model.path),
+            manifest.classes,
+            manifest.threshold,
+            threshold,
+            signs,
+            manifest.pass_classes,
+        )
         return cls(
             trained, trained.with_threshold(threshold), Ready(model.model_id, manifest.features, recipe)
         )
@@ -138,6 +146,8 @@ class Judge:
             case SetShadow():
                 return self._open_shadow(Path(change.path)) if change.path else None
             case SetThreshold():
+                if change.threshold is not None and trained.model.manifest.all_pass:
+                    raise TilegateError("Every grade of this model passes, so it has no threshold to set.")
                 self._recipes.set_threshold(ready.recipe.name, ready.model, change.threshold)
                 return Running.of(trained, ready.recipe.name, change.threshold)
             case UseModel():

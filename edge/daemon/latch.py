@@ -15,11 +15,6 @@ FILE_NAME = "latch.json"
 FILE_BYTES = 128
 
 
-class Memory(Unacknowledged, frozen=True):
-    running: bool = False
-    """Still set at the next start if the daemon ended without warning."""
-
-
 class Latch:
     """The folder is in memory on a Pi, so writing to it does not wait for the card."""
 
@@ -35,17 +30,16 @@ class Latch:
                 "Stop it first: `sudo systemctl stop tilegate`, or Ctrl-C where it runs."
             ) from None
         # After a reboot, a page that was left open must not happen to name a new alarm.
-        self._memory = Memory(last_number=random.randrange(LAST_NUMBER))
+        self.left = Unacknowledged(last_number=random.randrange(LAST_NUMBER))
         with contextlib.suppress(ValueError):
-            self._memory = msgspec.json.decode(os.read(self._file, FILE_BYTES), type=Memory)
-        left = self._memory
-        self.left = Unacknowledged(left.fault, left.crash or left.running, left.last_number)
+            self.left = msgspec.json.decode(os.read(self._file, FILE_BYTES), type=Unacknowledged)
 
-    def remember(self, running: bool, left: Unacknowledged) -> None:
-        if (memory := Memory(left.fault, left.crash, left.last_number, running)) != self._memory:
-            self._memory = memory
+    def remember(self, left: Unacknowledged) -> None:
+        """While the daemon runs, give it what a crash would leave."""
+        if left != self.left:
+            self.left = left
             with contextlib.suppress(OSError):  # A full disk must not stop the line.
-                os.pwrite(self._file, msgspec.json.encode(memory).ljust(FILE_BYTES), 0)
+                os.pwrite(self._file, msgspec.json.encode(left).ljust(FILE_BYTES), 0)
 
     def close(self) -> None:
         os.close(self._file)

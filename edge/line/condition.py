@@ -33,6 +33,7 @@ class Condition:
         self.blind_ns: int | None = now_ns
         """Since when there has been no working vision process."""
         self._interval_ns, self._switch, self._record = toggle_ns, switch, record
+        self.relay_ns = round(RELAY_INTERVALS * toggle_ns)
         self._line_ok = self._alarm_on = False
         self._toggle_ns = NEVER
         self._toggled_ns = now_ns
@@ -91,7 +92,7 @@ class Condition:
     @property
     def lets_go_ns(self) -> int:
         """When the relay stops the belt, unless line-OK changes again."""
-        return self._toggled_ns + round(RELAY_INTERVALS * self._interval_ns)
+        return self._toggled_ns + self.relay_ns
 
     def has_lapsed(self, now_ns: int) -> bool:
         """A whole change of line-OK has been missed, so the relay may have let go."""

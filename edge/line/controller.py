@@ -6,6 +6,8 @@ from collections.abc import Collection
 from math import inf, sqrt
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from edge.line.belt import HARDEST_BRAKING_MM_S2, EncoderBelt, make_belt
 from edge.line.condition import Condition
 from edge.line.drift import Drift, DriftWatch
@@ -42,6 +44,7 @@ EDGES_NS = 10 * MS
 """How often `edges` should be passed on."""
 RUN_DOWN_NS = 2 * S
 """From `stop` until `close`, at most."""
+CRASH_NOTICE_NS = 100 * MS
 BOUNCE_NS = 20 * MS
 MOST_LOST_TILES = 1 / 8
 """Of travel that the encoder did not report. With more, a gate could miss."""
@@ -195,6 +198,17 @@ class Controller:
             self.condition.raise_alarm(Alarm.of("stranded", "", now_ns))
         self._gates.stand_down(now_ns)
         self.ledger.clear_belt(now_ns, LEFT_ON_BELT)
+
+    def left_by_a_crash(self, now_ns: int) -> Unacknowledged:
+        """What the next run must know if this one ends within `CRASH_NOTICE_NS`, without warning."""
+        condition, belt = self.condition, self._config.belt
+        left = replace(condition.unacknowledged, crash=True)
+        if not self._stops_belt or condition.state not in ("running", "degraded"):
+            return left
+        # The belt is taken to brake no more slowly than it starts.
+        coasting_mm = belt.speed_mm_s * ((condition.relay_ns + CRASH_NOTICE_NS) / S + belt.run_up_s / 2)
+        escapes = self._gates.could_escape(self.belt.position(now_ns), coasting_mm)
+        return replace(left, fault="stranded") if escapes else left
 
     def raise_alarm(self, code: str, detail: str = "") -> None:
         condition, now_ns = self.condition, self._now_ns

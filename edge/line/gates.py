@@ -54,7 +54,7 @@ class Gates:
         return due_ns
 
     def send(self, tile: TrackedTile) -> None:
-        tile.gate = choose_gate(self._rules, None if tile.cause else tile.verdict)
+        tile.gate = self._lane_for(tile)
         if tile.gate and tile.state != "trial":
             self.by_name[tile.gate].take(tile)
 
@@ -96,6 +96,21 @@ class Gates:
         return (
             self.by_name[tile.gate].settings.distance_mm > sweep_mm and position_mm - tile.lead_mm > sweep_mm
         )
+
+    def could_escape(self, position_mm: float, coasting_mm: float) -> bool:
+        """Whether a tile could end in the wrong good lane, if the belt went this much further with no controller."""
+        reach_mm = self._config.first_gate_mm - coasting_mm
+        return reach_mm <= 0 or any(
+            position_mm - tile.lead_mm >= reach_mm and not tile.fired and self._needs_a_gate(tile)
+            for tile in self._tracker.tiles
+        )
+
+    def _needs_a_gate(self, tile: TrackedTile) -> bool:
+        lane, good_lanes = self._lane_for(tile), self._rules.good_lanes
+        return bool(lane) if "" in good_lanes else lane not in good_lanes
+
+    def _lane_for(self, tile: TrackedTile) -> str:
+        return choose_gate(self._rules, None if tile.cause else tile.verdict)
 
     def advance(self, now_ns: int, trial: bool) -> int:
         """Returns the time at which a gate next has something to do."""

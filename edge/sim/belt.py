@@ -38,6 +38,8 @@ class BeltTile:
     verdict: Verdict | None = None
     """Given to a picture of this very tile. The simulation fills it in, and the belt never reads it."""
     judged_mm: float = 0.0
+    passing_class: bool = False
+    """The verdict's label is one that its model passes."""
 
 
 def first_gap_mm(config: Config) -> float:

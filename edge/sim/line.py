@@ -1,15 +1,13 @@
 """The daemon's controller and pins on a virtual belt, with a camera, an operator and a virtual clock."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from random import Random
-
-from msgspec.structs import replace
 
 from edge.config import Config
 from edge.line.controller import EDGES_NS, RUN_DOWN_NS, Controller
 from edge.line.pins import Pins
-from edge.sim.belt import CATCH_TILES, LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
+from edge.sim.belt import LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
 from edge.sim.faults import RATE, Saboteur
 from edge.sim.mock_pins import MockPins
 from edge.sim.referee import Referee, Ruling
@@ -33,14 +31,13 @@ class VirtualLine:
         self,
         config: Config,
         judge: Callable[[BeltTile], Verdict],
-        pass_classes: Collection[str],
+        ready: Ready,
         tiles: int,
         *,
         gap_tiles: tuple[float, float] = USUAL_GAP_TILES,
         faults: Iterable[str] = (),
         fault_rate: float = RATE,
         seed: int = 0,
-        ready: Ready | None = None,
         on_tile: Callable[[BeltTile, Ruling], None] | None = None,
         on_record: Callable[[Entry], None] | None = None,
     ) -> None:
@@ -48,18 +45,18 @@ class VirtualLine:
         self.operator_ns = OPERATOR_NS
         self.wall_offset_ms = time.time_ns() // MS
         self._tiles, self._on_tile, self.on_record = tiles, on_tile, on_record
-        self.referee = Referee(config, pass_classes)
-        self.summary = self.referee.summary
+        self._referee = Referee(config)
+        self.summary = self._referee.summary
         self._saboteur = Saboteur(self, faults, Random(f"faults {seed}"), fault_rate)
         self._wires = MockPins()
         gaps_mm = self._gaps_mm(gap_tiles, Random(f"gaps {seed}"))
         self.belt = VirtualBelt(config, self._wires, 0, gaps_mm, self._tile_left)
         self.motion = self.belt.motion
-        self.vision = VirtualVision(config, self.belt, judge, ready or Ready(""), self._vision_said)
+        self.vision = VirtualVision(config, self.belt, judge, ready, self._vision_said)
         self.controller: Controller | None = None
         """None while it is dead or held up."""
         self._unheard: list[FromVision] = []
-        self._restarting = self._crashed = self._disk_full = False
+        self._restarting = self._disk_full = False
         self._unsaved: list[Entry] = []
         self._edges_ns = 0
         self._start_controller(Unacknowledged())
@@ -85,7 +82,7 @@ class VirtualLine:
             self.controller.close(self.motion.now_ns)
             self.fill_disk(False)
             self._pass_on(self.controller)
-        self.referee.close()
+        self._referee.close()
 
     def run_until(self, until_ns: int) -> None:
         motion, summary = self.motion, self.summary
@@ -120,11 +117,7 @@ class VirtualLine:
 
     def crash_controller(self, down_ns: float) -> None:
         assert self.controller
-        self._crashed = True
-        for tile in self.belt.tiles:
-            if self.motion.position_mm - tile.lead_mm < self._past_gate_mm:
-                tile.verdict = None  # It died with the controller.
-        self._end_controller(replace(self.controller.condition.unacknowledged, crash=True), down_ns)
+        self._end_controller(self.controller.left_by_a_crash(self.motion.now_ns), down_ns)
 
     def restart_controller(self, down_ns: float) -> None:
         """As `systemctl restart` does. Nobody comes."""
@@ -132,10 +125,6 @@ class VirtualLine:
         self._restarting = True
         self.controller.stop(self.motion.now_ns)
         self.motion.after(RUN_DOWN_NS, self._finish_stop, self.controller, down_ns)
-
-    @property
-    def _past_gate_mm(self) -> float:
-        return self.config.first_gate_mm - CATCH_TILES * self.config.belt.tile_length_mm
 
     def _finish_stop(self, controller: Controller, down_ns: float) -> None:
         controller.close(self.motion.now_ns)
@@ -185,7 +174,7 @@ class VirtualLine:
         while controller.records:
             record = controller.records.pop(0)
             if isinstance(record, TileRecord):
-                self.referee.read(record)
+                self._referee.read(record)
             elif isinstance(record, EventRecord) and record.kind == "alarm":
                 self._note_alarm(record, controller)
             if self.on_record:
@@ -209,11 +198,11 @@ class VirtualLine:
             self._unheard.append(message)
             return
         if self._restarting and isinstance(message, Ready) and not controller.condition.stopping:
-            if self._crashed:
-                # The relay needs a person, who takes what went past the gates while nothing worked them.
-                self.belt.lift_off(beyond_mm=self._past_gate_mm)
-                controller.acknowledge([controller.condition.alarms["crash"].number], self.motion.now_ns)
-            self._restarting = self._crashed = False
+            self._restarting = False
+            if crash := controller.condition.alarms.get("crash"):
+                controller.acknowledge(
+                    [crash.number], self.motion.now_ns
+                )  # from afar: nobody touches the belt
         controller.hear(message, self.motion.now_ns)
 
     def _attend(self, controller: Controller, fault: Alarm) -> None:
@@ -227,6 +216,6 @@ class VirtualLine:
             controller.acknowledge([fault.number], self.motion.now_ns)
 
     def _tile_left(self, tile: BeltTile) -> None:
-        ruling = self.referee.rule(tile)
+        ruling = self._referee.rule(tile)
         if self._on_tile:
             self._on_tile(tile, ruling)

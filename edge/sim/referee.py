@@ -3,7 +3,6 @@
 It uses none of the controller's code, so that a mistake there is not made here too.
 """
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
@@ -43,9 +42,9 @@ class Ruling(NamedTuple):
 
 
 class Referee:
-    def __init__(self, config: Config, pass_classes: Collection[str]) -> None:
+    def __init__(self, config: Config) -> None:
         self.summary = Summary()
-        self._gates, self._pass_classes = config.gates, pass_classes
+        self._gates = config.gates
         self._good_lanes = {gate.name for gate in config.gates if gate.takes == "passes"}
         if not self._first(takes="passes"):
             self._good_lanes.add("")
@@ -71,13 +70,14 @@ class Referee:
         if kind := verdict.rejected_for if verdict else "not-inspected":
             summary.rejected_for[kind] = summary.rejected_for.get(kind, 0) + 1
         if not tile.lifted:
-            allowed = {self._lane_for(verdict)}
+            allowed = {self._lane_for(verdict, tile.passing_class)}
             if tile.judged_mm >= self._timely_mm or tile.disturbed:
-                allowed.add(self._lane_for(None))
+                allowed.add(self._lane_for(None, False))
             if tile.disturbed and "" not in self._good_lanes:
                 allowed.add("")  # Where rejects end up when no gate works.
             summary.misrouted += tile.lane not in allowed
-            summary.passed_unproven += tile.lane in self._good_lanes and not self._is_good(verdict)
+            good = verdict is not None and not verdict.reject and tile.passing_class
+            summary.passed_unproven += tile.lane in self._good_lanes and not good
         self._tiles[tile.tripped_ns] = tile
         self._audit(tile.tripped_ns)
         return ruling
@@ -104,10 +104,7 @@ class Referee:
         # The others say that its lane is not known, for which something must have gone wrong.
         return tile.disturbed or (record.fate != "left on belt" and (tile.lifted or tile.lane != lane))
 
-    def _is_good(self, verdict: Verdict | None) -> bool:
-        return verdict is not None and not verdict.reject and verdict.label in self._pass_classes
-
-    def _lane_for(self, verdict: Verdict | None) -> str:
+    def _lane_for(self, verdict: Verdict | None, passing_class: bool) -> str:
         """The manual's list, from its top."""
         if verdict is None:
             return self._first("rejects", rejected_for="not-inspected") or self._first("rejects")
@@ -120,7 +117,7 @@ class Referee:
             if gate.scores and gate.scores[0] <= verdict.score <= gate.scores[1]:
                 return gate.name
         # By the class, not by `reject`, so that a label on the wrong side shows.
-        takes = "passes" if verdict.label in self._pass_classes else "rejects"
+        takes = "passes" if passing_class else "rejects"
         return (
             self._first(takes, classes=verdict.label, lots=verdict.lot)
             or self._first(takes, classes=verdict.label)

@@ -97,7 +97,7 @@ def simulate(
             file, lot = str(files[tile.number % len(files)]), verdict.lot if verdict else ""
             on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot))
 
-    recipe = Recipe(signs=signs_of(manifest, station.model.describe))
+    recipe = Recipe(signs=signs_of(manifest, station.model.describe), pass_classes=manifest.pass_classes)
     ready = Ready(station.model.model_id, manifest.features, recipe)
     with (
         _recording(journal, config, model, ready)
@@ -109,11 +109,10 @@ def simulate(
             lambda tile: inspect(
                 files[tile.number % len(files)], level_at(tile.number, total) if drift else 0
             ),
-            manifest.pass_classes,
+            ready,
             total,
             faults=[name for name in FAULTS if faults and (config.encoder or name != "dead_encoder")],
             seed=seed,
-            ready=ready,
             on_tile=tell,
             on_record=on_record,
         )

@@ -117,4 +117,5 @@ class VirtualVision:
         judged = self.judge(lead_mm, tile) if tile else Judged(lead_mm, EMPTY_BELT)
         if tile:
             tile.verdict, tile.judged_mm = judged.verdict, self._motion.position_mm - tile.lead_mm
+            tile.passing_class = bool(tile.verdict and tile.verdict.label in self.ready.recipe.pass_classes)
         self._say(judged)

@@ -48,8 +48,8 @@ FAULTS = {
         "Run tilegate as its service, which has real-time priority, and run nothing heavy beside it.",
     ),
     "stranded": (
-        "tilegate was stopped with tiles between the reject gate and their own, where no sweep reaches them.",
-        "Let the belt run empty before stopping, or make the reject gate the last.",
+        "tilegate ended with tiles on the belt that may now be past the reject gate, where no sweep reaches them.",
+        "Check the good lanes too.",
     ),
 }
 """These latch and stop line-OK."""

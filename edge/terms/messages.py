@@ -47,6 +47,7 @@ class Recipe(msgspec.Struct, frozen=True):
     """An operator's, in place of the model's own."""
     signs: Signs = Signs()
     """What to watch for drift."""
+    pass_classes: tuple[str, ...] = ()
 
 
 class Asked(Message, frozen=True):

@@ -32,7 +32,7 @@ def on_the_belt(fault):
 
 BREAKS = {
     "1: a tile without a verdict passes": (
-        Gates.send,
+        Gates._lane_for,
         "choose_gate(self._rules, None if tile.cause else tile.verdict)",
         'choose_gate(self._rules, tile.verdict) if tile.verdict else ""',
         on_the_belt("slow_inspector"),

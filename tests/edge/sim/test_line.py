@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from benchmarks.line_faults import ASTRAY, LAYOUTS, random_line, run_random_line, run_slice
+from benchmarks.line_faults import ASTRAY, LAYOUTS, READY, random_line, run_random_line, run_slice
 from edge.config import load_config
 from edge.config.camera import CameraSettings
 from edge.config.line import BeltSettings
@@ -14,7 +14,9 @@ from edge.sim.simulation import STANDARD_LINE
 from edge.terms.records import TileRecord
 from edge.terms.units import MS, S
 from edge.terms.verdict import Verdict
-from tests.edge.line.bench import BAD, GOOD
+from tests.edge.line.bench import BAD
+
+GOOD = Verdict("A", 0.1, reject=False)
 
 SIGNS = {
     "camera_stall": ({"vision"}, True),
@@ -31,7 +33,7 @@ SIGNS = {
     "dead_eye": ({"eye-dead"}, True),
     "dead_encoder": ({"encoder"}, True),
     "stuck_gate": ({"unconfirmed", "gate-stuck"}, True),
-    "controller_crash": ({"crash"}, True),
+    "controller_crash": ({"crash", "stranded"}, True),
     "controller_stall": ({"line-ok-lapsed"}, True),
     "restart": (set(), True),
 }
@@ -100,7 +102,7 @@ def test_an_open_gate_takes_no_tile_but_its_own(config, gap_tiles, alarms, takes
 
 
 def test_a_held_up_controller_does_not_let_the_relay_restart_the_belt():
-    line = VirtualLine(replace(with_gate(confirm_pin=None), encoder=None), lambda _: BAD, ["good"], 50)
+    line = VirtualLine(replace(with_gate(confirm_pin=None), encoder=None), lambda _: BAD, READY, 50)
     line.run_until(6 * S)
     line.stall_controller(450 * MS)
     line.run_until(10 * S)
@@ -114,12 +116,22 @@ def test_a_restart_without_an_encoder_raises_nothing_and_claims_no_tile_that_it_
     config = replace(with_gate(confirm_pin=None), encoder=None)
     for stop_ms in range(6000, 6400, 37):
         entries = []
-        line = VirtualLine(config, lambda _: verdict, ["good"], 40, on_record=entries.append)
+        line = VirtualLine(config, lambda _: verdict, READY, 40, on_record=entries.append)
         line.run_until(stop_ms * MS)
         line.restart_controller(S)
         line.run()
         assert (astray(line.summary), set(line.summary.alarms) - {"rejects-in-a-row"}) == ({}, set())
         assert any(getattr(record, "fate", "") == "left on belt" for _, record in entries)
+
+
+@pytest.mark.parametrize(("verdict", "alarms"), [(GOOD, {"crash"}), (BAD, {"crash", "stranded"})])
+def test_after_a_crash_the_belt_starts_by_itself_only_if_no_reject_can_have_coasted_past(verdict, alarms):
+    config = with_gate(distance_mm=1200)
+    line = VirtualLine(config, lambda _: verdict, READY, 40)
+    line.run_until(6 * S)
+    line.crash_controller(S)
+    line.run()
+    assert (astray(line.summary), set(line.summary.alarms) - {"rejects-in-a-row"}) == ({}, alarms)
 
 
 def test_the_printed_configuration_passes_no_tile_unproven():
@@ -135,7 +147,7 @@ def test_the_referee_sees_a_mistake_in_the_controllers_routing(monkeypatch):
 
 
 def test_the_referee_sees_a_rejected_class_that_passes():
-    line = VirtualLine(STANDARD_LINE, lambda _: Verdict("C", 0.2, reject=False), ["A", "B"], 20)
+    line = VirtualLine(STANDARD_LINE, lambda _: Verdict("C", 0.2, reject=False), READY, 20)
     line.run()
     assert (line.summary.misrouted, line.summary.passed_unproven) == (20, 20)
 
@@ -162,14 +174,14 @@ def test_the_referee_sees_tiles_escape_from_a_line_that_lacks_a_sensor():
 def test_a_clock_jump_and_a_full_disk_lose_no_record():
     entries = []
     faults = {"faults": ["clock_jump", "full_disk"], "fault_rate": 0.05}
-    VirtualLine(STANDARD_LINE, lambda _: GOOD, ["good"], 200, on_record=entries.append, **faults).run()
+    VirtualLine(STANDARD_LINE, lambda _: GOOD, READY, 200, on_record=entries.append, **faults).run()
     tiles = [(at_ms, record) for at_ms, record in entries if isinstance(record, TileRecord)]
     assert [(record.number, record.fate) for _, record in tiles] == [(n + 1, "passed") for n in range(200)]
     assert [at_ms for at_ms, _ in tiles] != sorted(at_ms for at_ms, _ in tiles)
 
 
 def test_it_can_be_paced_from_outside_and_watched_meanwhile():
-    line = VirtualLine(STANDARD_LINE, lambda _: GOOD, ["good"], 30)
+    line = VirtualLine(STANDARD_LINE, lambda _: GOOD, READY, 30)
     line.run_until(5 * S)
     status = line.controller.status(5 * S)
     assert (status.state, status.speed_mm_s, line.finished) == ("running", pytest.approx(600), False)
