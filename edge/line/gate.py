@@ -42,7 +42,7 @@ class Gate:
         self._output = f"gate:{settings.name}"
         self._tile_mm, self._belt, self._tracker, self._switch = tile_mm, belt, tracker, switch
         self._alarm = lambda code: alarm(code, f"The gate is `{settings.name}`.")
-        self._sweeps = sweeps
+        self.sweeps = sweeps
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
         self._queue: list[TrackedTile] = []
@@ -52,6 +52,8 @@ class Gate:
         self._off_ns = self._limit_ns = self._rested_ns = 0
         self._awaited: deque[TrackedTile] = deque()
         self._excused_mm = self._arrival_mm = -inf
+        self._lag_mm = 0.0
+        """The longest that a tile has taken from the gate to the sensor."""
 
     def due(self, lead_mm: float) -> int:
         """When to switch, for the gate to move as the tile at `lead_mm` is at it."""
@@ -97,14 +99,19 @@ class Gate:
         if lead_mm < self._arrival_mm + self._tile_mm / 2:
             return  # The same tile again.
         self._arrival_mm = lead_mm
-        if self._awaited:
-            self._awaited.popleft().confirmed = True
-        elif lead_mm > self._excused_mm + self.settings.confirm_mm and not self._sweeping(lead_mm):
+        # A pulse begins early by the valve's delay, and its tile cannot arrive before it is at the gate.
+        if self._awaited and lead_mm > self._awaited[0].lead_mm - LATEST_CLOSING * self._tile_mm:
+            tile = self._awaited.popleft()
+            tile.confirmed, self._lag_mm = True, max(self._lag_mm, lead_mm - tile.lead_mm)
+            return
+        excused = lead_mm <= self._excused_mm + self.settings.confirm_mm or self._sweeping(lead_mm)
+        # What was swept excuses an arrival, unless the sensor is known to be so near that it must be one of these.
+        just_gone_by = self._others(lead_mm - self._tile_mm, lead_mm)
+        if not excused or (just_gone_by and 0 < self._lag_mm < self._tile_mm):
             self.stuck_from_mm = min(self.stuck_from_mm, lead_mm - self.settings.confirm_mm)
             self._alarm("gate-stuck")
-        else:
-            # Something that was swept, unless it is the tile that has only just gone by.
-            for tile in self._others(lead_mm - self._tile_mm, lead_mm):
+        elif self._lag_mm == 0:
+            for tile in just_gone_by:
                 tile.mishap = tile.mishap or "unconfirmed"
 
     def advance(self, now_ns: int) -> int:
@@ -133,17 +140,17 @@ class Gate:
             for tile in self._tracker.tiles
             if after_mm < tile.lead_mm <= until_mm
             and tile.gate != self.settings.name
-            and (tile.placed or not self._sweeps)
+            and (tile.placed or not self.sweeps)
         ]
 
     def _sweeping(self, until_mm: float) -> bool:
         """Whether the present pulse has been over a place where a tile could hide."""
-        return self.is_open and self._sweeps and self._tracker.hiding_place(self._opened_mm)[0] <= until_mm
+        return self.is_open and self.sweeps and self._tracker.hiding_place(self._opened_mm)[0] <= until_mm
 
     def _next_other_mm(self) -> float:
         others = self._others(self._aimed_mm, inf)
         known_mm = others[0].lead_mm if others else inf
-        return known_mm if self._sweeps else min(known_mm, self._tracker.hiding_place(self._aimed_mm)[0])
+        return known_mm if self.sweeps else min(known_mm, self._tracker.hiding_place(self._aimed_mm)[0])
 
     def _make_way(self, now_ns: int) -> None:
         """Closes for the next tile, whatever is left of the pulse: the gate's own is past it by then."""

@@ -92,7 +92,7 @@ class Ledger:
         others = (other for other in self._gates.by_name.values() if other is not gate)
         if tile.mishap or any(tile.lead_mm >= other.stuck_from_mm for other in others):
             return tile.mishap or "missed"
-        if gate is None or tile.adrift:
+        if gate is None or (tile.adrift and gate.sweeps):
             return arrived
         if tile.fired and gate.settings.confirm_pin is None:
             return arrived

@@ -148,7 +148,9 @@ class Saboteur:
             line.motion.after(rng.random() * S, self._break)
 
     def _break(self) -> None:
-        if self._waiting and self._sound_tiles >= self._enough_tiles and not self._line.broken:
+        """Only while tiles are still coming, since it takes the next one to show some breakages."""
+        line = self._line
+        if self._waiting and self._sound_tiles >= self._enough_tiles and not line.broken and line.feeding:
             self._sound_tiles = 0
             self._inject(self._waiting.popleft())
 

@@ -67,6 +67,10 @@ class VirtualLine:
         return self.summary.tiles >= self._tiles
 
     @property
+    def feeding(self) -> bool:
+        return self.summary.tiles + len(self.belt.tiles) + 1 < self._tiles
+
+    @property
     def broken(self) -> bool:
         belt = self.belt
         damaged = belt.encoder_dead or bool(belt.gates_stuck_at) or belt.eye_stuck_at is not None

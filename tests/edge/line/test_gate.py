@@ -127,5 +127,14 @@ def test_each_reject_is_confirmed_by_its_own_arrival():
     assert confirmed(650, 652) == ("unconfirmed", ["diverted", "unconfirmed"])
 
 
+def test_a_tile_that_a_stuck_gate_took_does_not_confirm_the_next():
+    bench = Bench(gate(takes="passes", lead_ms=60, confirm_pin=23, confirm_mm=200))
+    bench.tile(0, BAD)
+    bench.tile(110, GOOD)
+    bench.until(560)
+    bench.controller.tile_arrived("reject", bench.now_ns)
+    assert (bench.pulses(), bench.fault) == ([(550, None)], "gate-stuck")
+
+
 def test_an_arrival_that_no_pulse_explains_is_a_gate_stuck_open():
     assert confirmed(650, 770, 950)[0] == "gate-stuck"

@@ -63,6 +63,11 @@ def test_on_a_random_line_with_all_faults_at_once_no_tile_goes_astray(seed):
     assert len(summary.injected) >= 10
 
 
+@pytest.mark.parametrize("seed", [2048, 2261, 2286])
+def test_a_gate_that_sticks_in_a_sweep_or_is_given_up_at_a_stop_sends_no_tile_astray(seed):
+    assert astray(run_random_line(seed, 500, rate=0.006)) == {}
+
+
 def test_those_lines_have_every_layout_with_and_without_an_encoder():
     lines = [random_line(seed).config for seed in SEEDS]
     assert {frozenset(gate.name for gate in line.gates) for line in lines} == set(map(frozenset, LAYOUTS))
