@@ -94,7 +94,7 @@ def _as_json(name: str, verdict: Verdict) -> str:
 
 def _as_text(name: str, verdict: Verdict) -> str:
     line = f"{'REJECT' if verdict.reject else 'pass':6}  {verdict.score:.3f}  {verdict.label:12}  {name}"
-    if verdict.reject:
+    if verdict.unknown:
         return f"{line}  ({verdict.rejected_for}: {verdict.reason})"
     return f"{line}  (lot {verdict.lot})" if verdict.lot else line
 

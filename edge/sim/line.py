@@ -11,7 +11,7 @@ from edge.sim.belt import LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
 from edge.sim.faults import RATE, Saboteur
 from edge.sim.mock_pins import MockPins
 from edge.sim.referee import Referee, Ruling
-from edge.sim.vision import VirtualVision
+from edge.sim.vision import START_NS, VirtualVision
 from edge.terms.alarms import Alarm, Unacknowledged
 from edge.terms.messages import FromVision, Moved, Ready
 from edge.terms.records import Entry, EventRecord, TileRecord
@@ -60,7 +60,8 @@ class VirtualLine:
         self._unsaved: list[Entry] = []
         self._edges_ns = 0
         self._start_controller(Unacknowledged())
-        self.belt.drive_at(config.belt.speed_mm_s)
+        # A belt that line-OK does not hold back is started once the line is ready.
+        self.motion.after(START_NS, self.belt.drive_at, config.belt.speed_mm_s)
 
     @property
     def finished(self) -> bool:

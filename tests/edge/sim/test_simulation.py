@@ -51,6 +51,16 @@ def test_the_belt_diverts_exactly_what_classify_rejects(run, model_path, tiles_f
     assert 0 < agree(run, model_path, folder, tmp_path / "log") < 300
 
 
+def test_a_line_without_line_ok_or_encoder_inspects_its_first_tiles_too(
+    run, model_path, tiles_folder, tmp_path
+):
+    path = tmp_path / "line.toml"
+    path.write_text(
+        Path(__file__).parents[2].joinpath("released/printed.toml").read_text().replace("line_ok_pin", "# ")
+    )
+    assert json.loads(run("simulate", model_path, tiles_folder, "-c", path, "--json"))["uninspected"] == 0
+
+
 def test_a_belt_of_nothing_but_rejects_loses_none(run, model_path, tmp_path):
     (folder := tmp_path / "black").mkdir()
     cv2.imwrite(str(folder / "black.png"), np.zeros((64, 64), np.uint8))
