@@ -33,7 +33,7 @@ class Gate:
         sweeps: bool,
     ) -> None:
         """The gate that `sweeps` is the right one for whatever nobody saw."""
-        self.settings = settings
+        self.settings, self.sweeps = settings, sweeps
         self.is_open = False
         self.last_open_mm = (inf, -inf)
         """The places that were at the gate when the last pulse began and ended."""
@@ -42,7 +42,6 @@ class Gate:
         self._output = f"gate:{settings.name}"
         self._tile_mm, self._belt, self._tracker, self._switch = tile_mm, belt, tracker, switch
         self._alarm = lambda code: alarm(code, f"The gate is `{settings.name}`.")
-        self.sweeps = sweeps
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
         self._queue: list[TrackedTile] = []
