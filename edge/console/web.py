@@ -33,7 +33,9 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.globals["words"] = words
-_templates.filters.update(count="{:,}".format, share=words.share, score=words.score, clock=words.clock)
+_templates.filters.update(
+    count="{:,}".format, share=words.share, score=words.score, clock=words.clock, names=words.names
+)
 
 
 def load_templates() -> None:

@@ -1,6 +1,9 @@
 """The line's terms, as an operator reads them."""
 
+import re
 from datetime import datetime
+
+from markupsafe import Markup, escape
 
 from edge.terms.verdict import KIND_WORDS, NO_CLASS
 
@@ -50,3 +53,8 @@ def beside(verdict: str, rejected_for: str, label: str) -> str:
 
 def cause(code: str) -> str:
     return _CAUSES.get(code, f"The line could not trust it: {code}.")
+
+
+def names(text: str) -> Markup:
+    """Sets off the `names` of gates and settings, as the terminal does with backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
