@@ -98,6 +98,12 @@ class Condition:
         """A whole change of line-OK has been missed, so the relay may have let go."""
         return now_ns > self._toggle_ns + self._interval_ns
 
+    def stop(self, now_ns: int) -> None:
+        if self._line_ok and not self.has_lapsed(now_ns):
+            self._toggled_ns = now_ns  # Its fall is a change too.
+        self.stopping = True
+        self.update(now_ns)
+
     def advance(self, now_ns: int) -> int:
         """Toggles line-OK, and returns when it is next due."""
         if now_ns >= self._toggle_ns:

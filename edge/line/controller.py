@@ -186,10 +186,9 @@ class Controller:
     def stop(self, now_ns: int) -> None:
         """Drops line-OK for good. Tiles are still sorted while the belt runs down."""
         self._note_action("stop", now_ns)
+        self.condition.stop(now_ns)
         self._lose_belt()
         self._gates.aim_until(self.ledger.followed_mm)
-        self.condition.stopping = True
-        self.condition.update(now_ns)
 
     def close(self, now_ns: int) -> None:
         self._now_ns = now_ns
@@ -255,7 +254,8 @@ class Controller:
             )
             for tile in self._tracker.tiles
         ]
-        stopped = self.belt.reaches(position_mm) < now_ns - S
+        held = self._stops_unseen and self.condition.state in ("starting", "fault")
+        stopped = held or self.belt.reaches(position_mm) < now_ns - S
         return Status(
             self.condition.state,
             self.condition.trial,

@@ -227,9 +227,11 @@ def test_stopping_drops_line_ok_and_still_rejects():
     assert (bench.pulses(), bench.toggles(120)) == ([(500, 520)], 0)
 
 
-def stopped(bench, ms):
+def stopped(bench, ms, in_the_beam_ms=None):
     bench.until(ms)
     bench.controller.stop(bench.now_ns)
+    if in_the_beam_ms:
+        bench.eye(True, in_the_beam_ms)
     bench.until(ms + 2000)
     bench.controller.close(bench.now_ns)
     bench.hear(Sighted(0))
@@ -240,8 +242,8 @@ def test_without_an_encoder_a_stop_claims_only_the_tiles_that_the_belt_surely_ca
     bench = Bench()
     for ms, verdict in [(0, BAD), (130, GOOD), (350, BAD)]:
         bench.tile(ms, verdict)
-    bench.eye(True, 480)  # The belt comes to rest with this one in the beam.
-    assert stopped(bench, 490) == (["diverted", "passed", "left on belt", "left on belt"], None)
+    # The belt comes to rest with a fourth in the beam.
+    assert stopped(bench, 490, 760) == (["diverted", "passed", "left on belt", "left on belt"], None)
     # The third lags by an unknown amount.
     assert all(catches(bench.pulses(), ms) for ms in range(850, 2400))
 
