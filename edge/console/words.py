@@ -57,4 +57,4 @@ def cause(code: str) -> str:
 
 def names(text: str) -> Markup:
     """Sets off the `names` of gates and settings, as the terminal does with backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
