@@ -66,12 +66,14 @@ def line(
             daemon.ready_s = time.monotonic() - began_s
             if status.state == "fault":
                 print("The first sweep was late at this speed; acknowledged.")
-                ask(
-                    daemon.config.runtime_folder,
-                    Acknowledge(alarms=tuple(alarm.number for alarm in daemon.status().alarms)),
-                )
+                acknowledge_all(daemon)
             time.sleep(2 + gate_mm / speed_mm_s)
             yield daemon
+
+
+def acknowledge_all(daemon: Running) -> None:
+    numbers = tuple(alarm.number for alarm in daemon.status().alarms)
+    ask(daemon.config.runtime_folder, Acknowledge(alarms=numbers))
 
 
 def cpu_s(process: psutil.Process) -> float:
@@ -164,10 +166,7 @@ def memory(model: Path, folder: Path) -> None:
             while not (status := daemon.status()) or status.counts.tiles < mark:
                 if status and status.state == "fault":
                     faults += 1
-                    ask(
-                        daemon.config.runtime_folder,
-                        Acknowledge(alarms=tuple(alarm.number for alarm in daemon.status().alarms)),
-                    )
+                    acknowledge_all(daemon)
                 time.sleep(0.5)
             sizes = [process.memory_full_info().pss / 1e6 for process in processes]
             others = sum(p.memory_full_info().pss for p in controller.children() if p not in processes) / 1e6

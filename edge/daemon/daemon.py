@@ -26,11 +26,11 @@ from edge.daemon.requests import Requests, resumes
 from edge.daemon.sidecar import Sidecar
 from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
-from edge.line.controller import EDGES_NS, RUN_DOWN_NS, Controller
+from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Rules
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Alive, Failed, FromVision, Moved, Ready
+from edge.terms.messages import Alive, Failed, FromVision, Ready
 from edge.terms.records import EventRecord, Record, TileRecord
 from edge.terms.status import Status
 from edge.terms.units import MS, NEVER, S
@@ -118,7 +118,7 @@ class Daemon:
         self._log: deque[bytes] = deque(maxlen=200)
         self._ready = self._stop_asked = False
         self._start_failure = self._picture_problem = ""
-        self._edges_ns = self._chores_ns = self._requests_ns = 0
+        self._chores_ns = self._requests_ns = 0
         # A full collection over all that was imported would take longer than a gate may be late.
         gc.freeze()
         now_ns = time.monotonic_ns()
@@ -233,14 +233,8 @@ class Daemon:
         self._notifier.feed_watchdog(now_ns)
 
     def _tell_vision(self, now_ns: int) -> None:
-        controller = self._controller
-        if self._config.encoder and (controller.to_vision or now_ns >= self._edges_ns):
-            self._vision.send(Moved(controller.edges, now_ns))
-            controller.edges.clear()
-            self._edges_ns = now_ns + EDGES_NS
-        for message in controller.to_vision:
+        for message in self._controller.take_for_vision(now_ns):
             self._vision.send(message)
-        controller.to_vision.clear()
 
     def _pass_on(self, now_ns: int) -> None:
         self._tell_vision(now_ns)

@@ -14,13 +14,12 @@ from edge.daemon.viewfinder import Viewfinder
 from edge.journal.keeper import PictureKeeper
 from edge.journal.model_copies import ModelCopies
 from edge.line.routing import Rules, choose_gate
-from edge.model.signs import signs_of
-from edge.station.fit import line_station
+from edge.station.fit import line_station, ready_with
 from edge.station.optics import Optics
 from edge.station.station import Station
 from edge.terms.changes import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Recipe, Shadowed, ToJudge
+from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Shadowed, ToJudge
 from edge.vision.located import Located
 
 SHADOW_DIED = "The shadow stopped answering, and sorting goes on without it. Push it again."
@@ -35,20 +34,7 @@ class Running(NamedTuple):
 
     @classmethod
     def of(cls, trained: Station, name: str, threshold: float | None) -> "Running":
-        model = trained.model
-        manifest, signs = model.manifest, signs_of(model.manifest, model.describe)
-        recipe = Recipe(
-            name,
-            str(model.path),
-            manifest.classes,
-            manifest.threshold,
-            threshold,
-            signs,
-            manifest.pass_classes,
-        )
-        return cls(
-            trained, trained.with_threshold(threshold), Ready(model.model_id, manifest.features, recipe)
-        )
+        return cls(trained, trained.with_threshold(threshold), ready_with(trained.model, name, threshold))
 
 
 class Judge:

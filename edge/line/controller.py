@@ -27,6 +27,7 @@ from edge.terms.messages import (
     Found,
     FromVision,
     Judged,
+    Moved,
     Ready,
     Shadowed,
     Sighted,
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
     from edge.config import Config
 
 EDGES_NS = 10 * MS
-"""How often `edges` should be passed on."""
+"""How often vision is told of the encoder."""
 RUN_DOWN_NS = 2 * S
 """From `stop` until `close`, at most."""
 CRASH_NOTICE_NS = 100 * MS
@@ -52,7 +53,7 @@ NOTHING_LEFT = Unacknowledged()
 
 
 class Controller:
-    """Give it events, call `advance`, act on its four lists and empty them. Call again by `due_ns`."""
+    """Give it events, call `advance`, empty `switches` and `records`, and `take_for_vision`. Call again by `due_ns`."""
 
     def __init__(
         self, config: Config, now_ns: int, eye_blocked: bool = False, before: Unacknowledged = NOTHING_LEFT
@@ -74,7 +75,7 @@ class Controller:
         self._stops_belt = config.signals.line_ok_pin is not None
         self._stops_unseen = self._stops_belt and not self._encoder
         """Line-OK stops and starts the belt, and nothing tells us when."""
-        self._steps = 0
+        self._steps = self._edges_ns = 0
         self._eye_changes, self._eye_changed_ns = 0, now_ns - BOUNCE_NS
         eye = Eye(
             config.photo_eye.debounce_mm if config.photo_eye else 0.0, config.belt.speed_mm_s, eye_blocked
@@ -237,6 +238,14 @@ class Controller:
             gate_due_ns = min(gate_due_ns, self._trigger.advance(now_ns))
         self.gate_due_ns = gate_due_ns = max(gate_due_ns, now_ns)
         self.due_ns = min(due_ns, gate_due_ns, self.ledger.advance(now_ns), self.condition.advance(now_ns))
+
+    def take_for_vision(self, now_ns: int) -> list[ToVision]:
+        """The encoder's news goes first, so that vision can place whatever follows."""
+        messages, self.to_vision = self.to_vision, []
+        if self._encoder and (messages or now_ns >= self._edges_ns):
+            messages.insert(0, Moved(self.edges, now_ns))
+            self.edges, self._edges_ns = [], now_ns + EDGES_NS
+        return messages
 
     @property
     def tiles_in_flight(self) -> int:

@@ -32,6 +32,7 @@ class Gates:
         self._config, self._belt, self._tracker = config, belt, tracker
         self._tile_mm = tile_mm = config.belt.tile_length_mm
         self._rules = Rules.of(config.gates)
+        self.good_lanes = self._rules.good_lanes
         unseen = choose_gate(self._rules, None)
         self.by_name = {
             gate.name: Gate(gate, tile_mm, belt, tracker, switch, alarm, sweeps=gate.name == unseen)
@@ -86,11 +87,7 @@ class Gates:
 
     def strands(self, tile: TrackedTile, position_mm: float) -> bool:
         """Whether the tile may be left past the sweep and short of its own gate, to go on with the good ones."""
-        if (
-            not (self._sweep and tile.gate and "" in self._rules.good_lanes)
-            or tile.fired
-            or tile.state == "trial"
-        ):
+        if not (self._sweep and tile.gate and "" in self.good_lanes) or tile.fired or tile.state == "trial":
             return False
         sweep_mm = self._sweep.gate.settings.distance_mm
         return (
@@ -106,8 +103,8 @@ class Gates:
         )
 
     def _needs_a_gate(self, tile: TrackedTile) -> bool:
-        lane, good_lanes = self._lane_for(tile), self._rules.good_lanes
-        return bool(lane) if "" in good_lanes else lane not in good_lanes
+        lane = self._lane_for(tile)
+        return bool(lane) if "" in self.good_lanes else lane not in self.good_lanes
 
     def _lane_for(self, tile: TrackedTile) -> str:
         return choose_gate(self._rules, None if tile.cause else tile.verdict)

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from edge.line.belt import Belt
 from edge.line.gates import Gates
-from edge.line.routing import Rules
 from edge.line.tile import TrackedTile
 from edge.line.tracker import Tracker
 from edge.terms.messages import Ready
@@ -43,7 +42,6 @@ class Ledger:
         self._belt, self._tracker, self._gates = belt, tracker, gates
         self._record, self._present = record, present
         self._counts = Counts()
-        self._good_lanes = Rules.of(config.gates).good_lanes
         self._settled_mm = config.settled_mm
         self._steady = not config.encoder
         last_gate_mm = max(gate.distance_mm for gate in config.gates)
@@ -82,7 +80,7 @@ class Ledger:
 
     def _fate(self, tile: TrackedTile, position_mm: float, otherwise: str) -> str:
         lane = "" if tile.state == "trial" else tile.gate
-        arrived = "passed" if lane in self._good_lanes else "diverted"
+        arrived = "passed" if lane in self._gates.good_lanes else "diverted"
         travel_mm = min(position_mm, self._sure_mm) - self._latest_mm(tile)
         gate = self._gates.by_name.get(lane)
         if not tile.state or travel_mm < (gate.settings.distance_mm if gate else self._past_gates_mm):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from random import Random
 
 from edge.config import Config
-from edge.line.controller import EDGES_NS, RUN_DOWN_NS, Controller
+from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins
 from edge.sim.belt import LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
 from edge.sim.faults import RATE, Saboteur
@@ -13,7 +13,7 @@ from edge.sim.mock_pins import MockPins
 from edge.sim.referee import Referee, Ruling
 from edge.sim.vision import START_NS, VirtualVision
 from edge.terms.alarms import Alarm, Unacknowledged
-from edge.terms.messages import FromVision, Moved, Ready
+from edge.terms.messages import FromVision, Ready
 from edge.terms.records import Entry, EventRecord, TileRecord
 from edge.terms.units import MS, NEVER, S
 from edge.terms.verdict import Verdict
@@ -58,7 +58,6 @@ class VirtualLine:
         self._unheard: list[FromVision] = []
         self._restarting = self._disk_full = False
         self._unsaved: list[Entry] = []
-        self._edges_ns = 0
         self._start_controller(Unacknowledged())
         # A belt that line-OK does not hold back is started once the line is ready.
         self.motion.after(START_NS, self.belt.drive_at, config.belt.speed_mm_s)
@@ -169,13 +168,8 @@ class VirtualLine:
             yield rng.uniform(*gaps) * self.config.belt.tile_length_mm
 
     def _pass_on(self, controller: Controller) -> None:
-        now_ns = self.motion.now_ns
-        if self.config.encoder and (controller.to_vision or now_ns >= self._edges_ns):
-            self.vision.hear(Moved(controller.edges, now_ns))
-            controller.edges.clear()
-            self._edges_ns = now_ns + EDGES_NS
-        while controller.to_vision:
-            self.vision.hear(controller.to_vision.pop(0))
+        for message in controller.take_for_vision(self.motion.now_ns):
+            self.vision.hear(message)
         while controller.records:
             record = controller.records.pop(0)
             if isinstance(record, TileRecord):

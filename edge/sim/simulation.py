@@ -19,17 +19,16 @@ from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSet
 from edge.files.pictures import find_pictures, read_picture
 from edge.journal.store import Store
 from edge.line.routing import Rules
-from edge.model.signs import signs_of
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
 from edge.sim.line import VirtualLine
 from edge.sim.line_folder import claim_folder, line_folder
 from edge.sim.referee import Ruling, Summary
 from edge.sim.wear import WEARS, level_at
-from edge.station.fit import folder_station, line_station
+from edge.station.fit import folder_station, line_station, ready_with
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Ready, Recipe
+from edge.terms.messages import Ready
 from edge.terms.records import Entry, ModelRecord, Run
 from edge.terms.units import MS
 from edge.terms.verdict import Verdict
@@ -76,7 +75,6 @@ def simulate(
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
     station = folder_station(config, model) if config else line_station(STANDARD_LINE, model, FileOptics())
-    manifest = station.model.manifest
     if journal and config and journal.resolve() == config.journal.folder.resolve():
         raise TilegateError(f"{journal} is the line's own journal. Give --journal a new folder.")
     config = _as_area_line(config or STANDARD_LINE)
@@ -97,8 +95,7 @@ def simulate(
             file, lot = str(files[tile.number % len(files)]), verdict.lot if verdict else ""
             on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot))
 
-    recipe = Recipe(signs=signs_of(manifest, station.model.describe), pass_classes=manifest.pass_classes)
-    ready = Ready(station.model.model_id, manifest.features, recipe)
+    ready = ready_with(station.model)
     with (
         _recording(journal, config, model, ready)
         if journal and not console
