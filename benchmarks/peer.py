@@ -12,9 +12,13 @@ from edge.model.runtime import tflite
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
-def use_one_core() -> None:
+def need_shared() -> None:
     if not SHARED.is_dir():
         raise SystemExit(f"This benchmark needs the real tiles and the CNN in {SHARED}.")
+
+
+def use_one_core() -> None:
+    need_shared()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 

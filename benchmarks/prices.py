@@ -11,12 +11,17 @@ import cv2
 import numpy as np
 from scipy.optimize import nnls
 
-from edge.features.catalogue import STEPS
+from benchmarks.peer import Cnn, use_one_core
+from edge.features.catalogue import LOOKS, STEPS
+from edge.features.learnt import MOST_KINDS
 from edge.features.plan import Plan
+from edge.model.runtime import Int8Map
 from edge.sim.tiles import draw_tile, on_belt
 from edge.vision.locate import locate
 from training.data.extract import PLAIN_FEATURES
 from training.learning.prices import TABLE, every_value, work_of
+from training.maps.learner import starting_network
+from training.maps.network import as_tflite
 
 SIZES = ((200, 200), (400, 300), (1000, 800))
 PLAN_US = 0.5
@@ -26,13 +31,16 @@ DECIDE_US = 30.0
 
 
 def main() -> None:
+    use_one_core()
     cv2.setNumThreads(1)
     rng = np.random.default_rng(0)
     seen = defaultdict(list)
+    networks = {name: _some_map(look.colour, rng) for name, look in LOOKS.items()}
     for size in SIZES:
+        seen["cnn"].append((size[0] * size[1], Cnn(*size).time_ms(15) * 1000))
         colour = draw_tile("good", rng, size)
         for tile in (colour, cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)):
-            values = every_value(tile)
+            values = every_value(tile, networks)
             for name, step in STEPS.items():
                 call, inputs, times = step.call, [values[source] for source in step.inputs], []
                 for _ in range(3):
@@ -47,10 +55,25 @@ def main() -> None:
                     (picture.size, np.median(repeat(lambda p=picture: locate(p), number=1)) * 1e6)
                 )
     table = {"decide": [DECIDE_US, 0.0]} | {work: _fit(np.array(points)) for work, points in seen.items()}
+    table["resize_map"] = [resize_map(rng), 0.0]
     table["in_a_plan"] = [in_a_plan(table, rng), 0.0]
     rows = ",\n".join(f"  {json.dumps(work)}: {json.dumps(price)}" for work, price in sorted(table.items()))
     Path(str(TABLE)).write_text(f"{{\n{rows}\n}}\n")
     print(rows)
+
+
+def _some_map(colour: bool, rng: np.random.Generator) -> Int8Map:
+    blocks = rng.integers(100, 200, (1, 24, 24, 48 if colour else 16), np.uint8)
+    return Int8Map(as_tflite(starting_network(colour), blocks, MOST_KINDS))
+
+
+def resize_map(rng: np.random.Generator) -> float:
+    """What a map takes longer on a small picture of a size that it has not kept, in µs."""
+    network, times = _some_map(False, rng), []
+    for _ in range(100):
+        blocks = np.zeros((1, *4 * rng.integers(8, 28, 2), 16), np.uint8)
+        times.append(np.subtract(*repeat(partial(network, blocks), number=1, repeat=2)))
+    return round(float(np.median(times)) * 1e6, 1)
 
 
 def in_a_plan(table: dict[str, list[float]], rng: np.random.Generator) -> float:

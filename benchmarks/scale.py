@@ -14,7 +14,7 @@ from time import perf_counter, sleep
 import cv2
 import numpy as np
 
-from benchmarks.accuracy import Row, run_parts
+from benchmarks.parts import Row, run_parts
 from benchmarks.peer import SHARED
 from edge.files.pictures import find_pictures
 from edge.sim.tiles import draw_tile

@@ -11,8 +11,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.accuracy import Row, cross_validate, run_parts
+from benchmarks.accuracy import five_folds
+from benchmarks.parts import Row, run_parts
 from benchmarks.peer import SHARED
+from benchmarks.trials import Pooled, run_trials
 from edge import Inspector
 from training.data.dataset import read_dataset
 from training.learning.pipeline import Options, train
@@ -41,12 +43,12 @@ def tables() -> Iterator[Row]:
 
 def pricing() -> Iterator[Row]:
     blind, priced = (
-        cross_validate("magnetic-tile", options)
-        for options in (Options(budget_ms=5, priced=False), Options())
+        Pooled(run_trials([split._replace(options=options) for split in five_folds("magnetic-tile")]))
+        for options in (Options(budget_ms=5, maps=False, priced=False), Options(maps=False))
     )
     yield (
-        "Magnetic tiles, blind to cost and priced",
-        *(f"AUROC {r.auroc:.3f} at {r.cnn_ms / r.ms:.1f}x the CNN" for r in (blind, priced)),
+        "Magnetic tiles without maps, blind to cost and priced",
+        *(f"AUROC {r.auroc:.3f} at {r.speed:.1f}x the CNN" for r in (blind, priced)),
     )
 
 

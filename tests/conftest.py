@@ -38,9 +38,29 @@ def training_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(training_folder):
     from training.data.dataset import read_dataset
-    from training.learning.pipeline import train
+    from training.learning.pipeline import Options, train
 
-    return train(read_dataset(training_folder))
+    return train(read_dataset(training_folder), Options(maps=False))
+
+
+@pytest.fixture(scope="session")
+def mapped(tmp_path_factory):
+    """Learnt from damaged tiles alone, on a belt and marked as in YOLO, so that its features are all of maps."""
+    from tests.training.damaged import write_yolo
+    from training.data.dataset import read_dataset
+    from training.learning.pipeline import train
+    from training.maps import crossing
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(crossing, "STEPS", (150, 150))
+        return train(read_dataset(write_yolo(tmp_path_factory.mktemp("yolo"), 24, seed=1)))
+
+
+@pytest.fixture(scope="session")
+def mapped_path(mapped, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "mapped.tilegate"
+    path.write_bytes(mapped.bundle.pack())
+    return path
 
 
 @pytest.fixture(scope="session")

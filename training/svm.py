@@ -1,5 +1,7 @@
 """The weighted 1-norm SVM, solved as its dual by HiGHS."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import linprog
 
@@ -30,14 +32,17 @@ def solve_svm(
         equations[-1, :rows] = signs
         # Scaled by the row count, so that the variables stay well above the solver's tolerance.
         limits = rows * penalties[active]
-        result = linprog(
+        solve = partial(
+            linprog,
             np.r_[-np.ones(rows), np.zeros(len(active))],
             A_eq=equations,
             b_eq=np.zeros(len(equations)),
             bounds=np.c_[np.r_[np.zeros(rows), -limits], np.r_[rows * caps, limits]],
-            method="highs-ds",
-            options={"presolve": False},
         )
+        result = solve(method="highs-ds", options={"presolve": False})
+        if not result.success:
+            # The simplex method can stall where the classes lie far apart and many columns would do.
+            result = solve(method="highs-ipm")
         if not result.success:
             raise ArithmeticError(f"HiGHS could not solve the SVM: {result.message}")
         pull = np.abs((result.x[:rows] * signs / rows).astype(table.dtype) @ table) / penalties

@@ -41,6 +41,8 @@ def facts(model: Model) -> dict[str, object]:
         "features": manifest.features[: manifest.inputs],
         "sentinels": manifest.features[manifest.inputs :],
         "shades": msgspec.to_builtins(manifest.shades),
+        "maps": list(model.maps),
+        "framing": msgspec.to_builtins(manifest.framing or None),
         "normalisation": manifest.normalisation.name,
         **msgspec.structs.asdict(manifest.estimate),
         **{name: getattr(manifest, name) for name in plain},
@@ -49,6 +51,7 @@ def facts(model: Model) -> dict[str, object]:
 
 def describe(model: Model) -> str:
     manifest = model.manifest
+    drawn = manifest.synthetic and manifest.estimate.auroc is not None
     counts = ", ".join(f"{count} {name}" for name, count in manifest.trained_on.items())
     lines = [
         f"Model {model.model_id}, trained on {counts}",
@@ -63,8 +66,12 @@ def describe(model: Model) -> str:
             f"Also watched, for unfamiliar tiles: {len(manifest.features) - manifest.inputs} sentinel features",
             f"Priced at {manifest.priced_ms:.2f} ms a tile on one PC core",
         ]
+    if framing := manifest.framing:
+        lines.append(
+            f"Its pictures {'show belt around the tile' if framing.belt else 'are cropped to the tile'}"
+        )
     lines += [
-        f"Estimated on held-out tiles{' and synthetic defects' if manifest.synthetic else ''}:",
+        f"Estimated on held-out tiles{' and synthetic defects' if drawn else ''}:",
         *(f"  {line}" for line in _figures(manifest)),
         *(f"Caution: {caution}" for caution in manifest.cautions),
     ]
@@ -77,11 +84,25 @@ def _figures(manifest: Manifest) -> list[str]:
         lines.append(
             "AUROC {:.3f} (95% interval {:.3f} to {:.3f})".format(estimate.auroc, *estimate.auroc_interval)
         )
-    rates = {"escapes": estimate.escapes, "false rejects": estimate.false_rejects}
-    errors = ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items() if rate is not None)
     limit = (
         "Every class passes, so only unfamiliar tiles are rejected"
         if manifest.all_pass
         else f"Threshold {manifest.threshold:.3f}"
     )
-    return [*lines, f"Balanced accuracy of the label {estimate.balanced_accuracy:.3f}", f"{limit}: {errors}"]
+    if manifest.all_pass or estimate.auroc is not None:
+        lines.append(f"Balanced accuracy of the label {estimate.balanced_accuracy:.3f}")
+    rates = {
+        # Drawn defects say nothing of how many real ones escape.
+        "escapes": (None if manifest.synthetic else estimate.escapes, estimate.escapes_interval),
+        "false rejects": (estimate.false_rejects, estimate.false_rejects_interval),
+    }
+    errors = ", ".join(
+        f"{name} {rate_in_words(rate, interval)}"
+        for name, (rate, interval) in rates.items()
+        if rate is not None
+    )
+    return [*lines, f"{limit}: {errors}"]
+
+
+def rate_in_words(rate: float, interval: tuple[float, float] | None) -> str:
+    return f"{rate:.1%}" + (" ({:.1%} to {:.1%})".format(*interval) if interval else "")

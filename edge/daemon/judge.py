@@ -43,7 +43,7 @@ class Judge:
         self._recipes = Recipes(config.model)
         self._copies = ModelCopies(config.journal)
         path = self._recipes.current()
-        self._running = self._open(path.stem, path)
+        self._run(self._open(path.stem, path))
         self.viewfinder = Viewfinder(config.runtime_folder)
         self._rules = Rules.of(config.gates)
         self._doubtful = {gate.name for gate in config.gates if gate.scores}
@@ -79,7 +79,8 @@ class Judge:
         while not self._loaded.empty():
             number, loaded = self._loaded.get()
             if isinstance(loaded, Running):
-                before, self._running = self.ready, loaded
+                before = self.ready
+                self._run(loaded)
                 if before.recipe.name != self.ready.recipe.name:
                     self._use_shadow(None)
                     self._start_shadow()
@@ -97,6 +98,10 @@ class Judge:
     def close(self) -> None:
         self._copies.close()
         self._use_shadow(None)
+
+    def _run(self, running: Running) -> None:
+        self._running = running
+        self._optics.framing = running.station.optics.framing
 
     def _changed(self, number: int, problem: str) -> Changed:
         return Changed(number, self.ready, self._shadow.model if self._shadow else None, problem)

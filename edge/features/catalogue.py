@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from edge.features import kernels as k
+from edge.features import learnt
 from edge.features import statistics as s
 from edge.terms.signs import Cause
 
@@ -44,6 +45,19 @@ class Feature(NamedTuple):
     """The cells that it looks at."""
 
 
+class Look(NamedTuple):
+    """How a learnt map sees a tile."""
+
+    halvings: int
+    colour: bool = False
+    close: bool = False
+    """Only at the places that a cheap map proposes."""
+
+    @property
+    def name(self) -> str:
+        return f"learnt.{'close' if self.close else 'colour' if self.colour else 'grey'}{2**self.halvings}"
+
+
 class Symptom(NamedTuple):
     """What a slow change in a feature tells an operator."""
 
@@ -56,10 +70,13 @@ class Symptom(NamedTuple):
 
 
 STEPS: dict[str, Step] = {}
-"""Each step comes after its inputs. An input that is no step is `TILE`, an axis or a model's reference."""
+"""Each step comes after its inputs. An input that is no step is `TILE`, an axis, or a model's reference or network."""
 FEATURES: dict[str, Feature] = {}
 REFERENCES: dict[str, str] = {}
 """For each feature that compares with good tiles, the step whose usual values training learns."""
+LOOKS: dict[str, Look] = {}
+"""The maps that a model may learn, by their steps. Each takes the picture, its level and the model's network."""
+MOST_HALVINGS = 5
 
 SENTINELS = (
     "brightness",
@@ -89,6 +106,18 @@ SYMPTOMS = {
 
 def reference_of(feature: str) -> str:
     return f"{feature}.reference"
+
+
+def network_of(look: str) -> str:
+    return f"{look}.network"
+
+
+def top_feature(look: str, cells: int) -> str:
+    return f"{look}.top{cells}"
+
+
+def kind_feature(look: str, kind: int) -> str:
+    return f"{look}.kind{kind + 1}"
 
 
 def _step(name: str, kernel: Callable[..., Any], *inputs: str, **options: Any) -> str:
@@ -316,6 +345,44 @@ def _colour() -> None:
             )
 
 
+def _learnt(look: Look, picture: str) -> None:
+    LOOKS[look.name] = look
+    kernel = learnt.look_closely if look.close else learnt.look
+    found = _step(look.name, kernel, picture, "level", network_of(look.name))
+    size = "close up" if look.close else f"at 1/{2**look.halvings} size" if look.halvings else "at full size"
+    subject = f"Learnt defects, {'in colour ' if look.colour else ''}{size}"
+
+    def feature(words: str) -> Feature:
+        return Feature(f"{subject}: {words}", found, look.colour, peak=True)
+
+    totals, kinds = _step(f"{found}.strongest", learnt.strongest, found), f"{found}.kinds"
+    for cells in learnt.TOPS:
+        words = "the likeliest place" if cells == 1 else f"the {cells} likeliest places"
+        _offer(top_feature(found, cells), feature(words), learnt.mean_of_top, totals, cells=cells)
+    _step(kinds, learnt.kinds_of, found)
+    for kind in range(learnt.MOST_KINDS):
+        # The model puts in the name of its kind.
+        _offer(
+            kind_feature(found, kind),
+            feature(f"the likeliest place, as {{{kind}}}"),
+            s.at_rank,
+            kinds,
+            rank=kind,
+        )
+
+
+def _learnt_maps() -> None:
+    grey, colour = ["full", "half", "quarter"], [TILE, _step("colour2", learnt.with_channels, "hue.half")]
+    for pictures, name in ((grey, "grey"), (colour, "colour")):
+        while len(pictures) <= MOST_HALVINGS:
+            pictures.append(_step(f"{name}{2 ** len(pictures)}", k.halve, pictures[-1]))
+    _learnt(Look(0, close=True), "full")
+    for halvings in range(MOST_HALVINGS + 1):
+        _learnt(Look(halvings), grey[halvings])
+        if halvings:
+            _learnt(Look(halvings, colour=True), colour[halvings])
+
+
 def _build() -> None:
     _step("full", k.grey, TILE)
     _step("half", k.halve, "full")
@@ -345,6 +412,7 @@ def _build() -> None:
         scale.clusters()
     _shade(small.name)
     _colour()
+    _learnt_maps()
 
 
 _build()

@@ -44,20 +44,28 @@ def sample(tile: np.ndarray) -> np.ndarray:
     return halve(cv2.resize(tile, (2 * THUMBNAIL_SIDE, 2 * THUMBNAIL_SIDE), interpolation=_LINEAR))
 
 
+def has_colour(tile: np.ndarray) -> bool:
+    return tile.ndim == 3 and bool(np.ptp(sample(tile), axis=2).any())
+
+
 def level(picture: np.ndarray) -> float:
     return cv2.norm(picture, cv2.NORM_L1) / picture.size
 
 
+def logs(picture: np.ndarray, mean_level: float) -> np.ndarray:
+    """84 ln(pixel / mean + 0.2) + 135. It does not change with exposure."""
+    return cv2.LUT(picture, _log_table(round(mean_level)))
+
+
 def contrast(picture: np.ndarray, mean_level: float) -> np.ndarray:
-    """84 ln(pixel / mean + 0.2) + 135, padded by reflection. It does not change with exposure."""
-    logs = cv2.LUT(picture, _log_table(round(mean_level)))
-    return cv2.copyMakeBorder(logs, PAD, PAD, PAD, PAD, cv2.BORDER_REFLECT_101)
+    """The `logs`, padded by reflection."""
+    return cv2.copyMakeBorder(logs(picture, mean_level), PAD, PAD, PAD, PAD, cv2.BORDER_REFLECT_101)
 
 
 @cache
 def _log_table(mean_level: int) -> np.ndarray:
-    logs = 84 * np.log(np.arange(256) / max(mean_level, 1) + 0.2) + 135
-    return np.clip(np.rint(logs), 0, 255).astype(np.uint8)
+    table = 84 * np.log(np.arange(256) / max(mean_level, 1) + 0.2) + 135
+    return np.clip(np.rint(table), 0, 255).astype(np.uint8)
 
 
 def _at(padded: np.ndarray, dx: int = 0, dy: int = 0) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.features.catalogue import AXES, STEPS, TILE, reference_of
+from edge.features.catalogue import AXES, STEPS, TILE, network_of, reference_of
+from edge.features.learnt import MapNetwork
 
 
 def steps_for(names: Iterable[str]) -> list[str]:
@@ -26,13 +27,19 @@ def steps_for(names: Iterable[str]) -> list[str]:
 class Plan:
     """The work from a tile's pixels to the values of some steps."""
 
-    def __init__(self, names: Sequence[str], references: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        references: Mapping[str, Any] | None = None,
+        networks: Mapping[str, MapNetwork] | None = None,
+    ) -> None:
         self.names = tuple(names)
         self.steps = steps_for(names)
-        self._given = {
+        self._given: dict[str, Any] = {
             reference_of(feature): np.asarray(usual, np.float32)
             for feature, usual in (references or {}).items()
         }
+        self._given |= {network_of(look): network for look, network in (networks or {}).items()}
         # A map is dropped after its last use, so that the next one takes memory that is still cached.
         last_use = {source: name for name in self.steps for source in STEPS[name].inputs}
         wanted = set(names)

@@ -184,18 +184,27 @@ def _find_header(path: Path, text: TextIO, required: Sequence[str]) -> tuple[lis
     )
 
 
-def _files(table: Table) -> list[Path]:
-    return [table.path.parent / name.replace("\\", "/") for name in table.texts("file")]
+def _path(table: Table, name: str) -> Path:
+    """Relative to the table's own folder. Windows's backslashes are understood."""
+    return table.path.parent / name.replace("\\", "/")
 
 
 def lists_pictures(table: Table) -> bool:
-    return table.path.name.lower() == "labels.csv" or any(file.is_file() for file in _files(table))
+    return table.path.name.lower() == "labels.csv" or any(
+        _path(table, name).is_file() for name in table.texts("file")
+    )
+
+
+def _picture(table: Table, row: int, name: str) -> Path:
+    if not (file := _path(table, name)).is_file():
+        raise table.error(row, f"there is no picture {file}. Paths are relative to the table's folder")
+    return file
 
 
 def listed_files(table: Table) -> list[Path]:
-    """The `file` column, relative to the table's own folder. Windows's backslashes are understood."""
-    files = _files(table)
-    for row, file in enumerate(files):
-        if not file.is_file():
-            raise table.error(row, f"there is no picture {file}. Paths are relative to the table's folder")
-    return files
+    return [_picture(table, row, name) for row, name in enumerate(table.texts("file"))]
+
+
+def optional_files(table: Table, column: str) -> list[Path | None]:
+    names = table.texts(column, required=False)
+    return [_picture(table, row, name) if name else None for row, name in enumerate(names)]

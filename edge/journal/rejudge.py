@@ -84,10 +84,14 @@ class Rejudge:
         names, wanted = self._reader.feature_names(model_id), model.manifest
         if not set(wanted.features) <= set(names):
             return None
-        # A feature that compares with the training tiles has other values after other training.
-        if wanted.references and model.model_id != model_id:
+        # A feature that is learnt from the training tiles has other values after other training.
+        if (wanted.references or wanted.maps) and model.model_id != model_id:
             recorded = self._recorded_model(model_id)
-            if not recorded or not wanted.references.items() <= recorded.manifest.references.items():
+            if not (
+                recorded
+                and wanted.references.items() <= recorded.manifest.references.items()
+                and model.bundle.maps.items() <= recorded.bundle.maps.items()
+            ):
                 return None
         return [names.index(name) for name in wanted.features]
 

@@ -1,10 +1,11 @@
-"""Reads and writes `NAME.tilegate`: a zip of the manifest, the network and golden tiles."""
+"""Reads and writes `NAME.tilegate`: a zip of the manifest, the networks and golden tiles."""
 
+import hashlib
 import io
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -26,12 +27,20 @@ class Bundle:
     manifest: Manifest
     network: bytes
     golden_pictures: tuple[bytes, ...] = ()
+    maps: dict[str, bytes] = field(default_factory=dict)
+    """The networks of `manifest.maps`, by name."""
+
+    @property
+    def model_id(self) -> str:
+        maps = b"".join(self.maps[each.name] for each in self.manifest.maps or ())
+        return hashlib.sha256(msgspec.json.encode(self.manifest) + self.network + maps).hexdigest()[:12]
 
     def pack(self) -> bytes:
         """The same bundle always gives the same bytes: no member carries a date."""
         members = {
             "manifest.json": msgspec.json.format(msgspec.json.encode(self.manifest), indent=0),
             "model.tflite": self.network,
+            **{f"maps/{name}.tflite": network for name, network in self.maps.items()},
             **{f"golden/{number}.png": png for number, png in enumerate(self.golden_pictures)},
         }
         content = io.BytesIO()
@@ -72,7 +81,7 @@ def _is_bundle(path: Path) -> bool:
     """Of any format, and even if it does not load."""
     try:
         with zipfile.ZipFile(path) as archive:
-            names = {name for name in archive.namelist() if not name.startswith("golden/")}
+            names = {name for name in archive.namelist() if not name.startswith(("golden/", "maps/"))}
     except (zipfile.BadZipFile, ValueError, RuntimeError):
         return False
     return names == {"manifest.json", "model.tflite"}
@@ -107,4 +116,6 @@ def _unpack(path: Path, content: io.BytesIO) -> Bundle:
             )
         manifest = msgspec.json.decode(text, type=Manifest)
         pictures = len(manifest.golden) if manifest.kind == "pictures" else 0
-        return Bundle(manifest, read("model.tflite"), tuple(read(f"golden/{n}.png") for n in range(pictures)))
+        golden = tuple(read(f"golden/{n}.png") for n in range(pictures))
+        maps = {each.name: read(f"maps/{each.name}.tflite") for each in manifest.maps or ()}
+        return Bundle(manifest, read("model.tflite"), golden, maps)

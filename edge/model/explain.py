@@ -10,6 +10,7 @@ from edge.features.catalogue import FEATURES
 from edge.features.heat import heat_map
 from edge.files.pictures import as_pixels
 from edge.model.model import Model
+from edge.model.places import find_places
 
 MOST_MAPS = 3
 
@@ -48,11 +49,14 @@ def explain(model: Model, tile: np.ndarray | None, values: Sequence[float]) -> E
     if not local:
         return Explanation(reasons, None, None)
     tile = as_pixels(tile)
-    heats = [heat_map(name, tile, model.manifest.references.get(name)) for name in local]
+    learnt = [r.name for r in leading if FEATURES[r.name].map in model.maps]
+    places = find_places(model, tile) if learnt else []
+    local = learnt if places else local
+    heats = [heat_map(name, tile, model.manifest.references.get(name), model.maps) for name in local]
     # Where the first map peaks, unless the others agree on another of its bright spots.
     heat = sum(heat / (1 + rank) for rank, heat in enumerate(heats))
     heat = cv2.normalize(heat, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    return Explanation(reasons, _box(heat), heat)
+    return Explanation(reasons, places[0].box if places else _box(heat), heat)
 
 
 def _reasons(model: Model, values: Sequence[float]) -> list[Reason]:

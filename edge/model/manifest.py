@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from edge.terms.lots import Shades
+from edge.vision.framing import Framing
 
 FORMAT = 2
 """The newest that this release reads."""
@@ -34,7 +35,8 @@ class Range(Struct, frozen=True):
     high: Numbers
 
 
-class Estimate(Struct, frozen=True):
+# A model's id is a hash of its encoded manifest, so a field that older models lack must stay out of theirs.
+class Estimate(Struct, frozen=True, omit_defaults=True):
     """From tiles that had no part in selection, tuning or the threshold that judged them.
 
     A figure is None where there was nothing to measure it on, as with escapes where no tile is bad.
@@ -45,9 +47,20 @@ class Estimate(Struct, frozen=True):
     balanced_accuracy: Share
     escapes: Share | None
     false_rejects: Share | None
+    escapes_interval: tuple[Share, Share] | None = None
+    false_rejects_interval: tuple[Share, Share] | None = None
 
 
-# A model's id is a hash of its encoded manifest, so a field that older models lack must stay out of theirs.
+class LearntMap(Struct, frozen=True):
+    """Its network is `maps/NAME.tflite`."""
+
+    name: str
+    kinds: tuple[str, ...]
+    """Of defect, that it tells apart. Empty if it learnt fewer than two."""
+    marks_from: Number
+    """The log odds that half of the good tiles reach somewhere. No weaker place is marked."""
+
+
 class Golden(Struct, frozen=True, omit_defaults=True):
     """A tile's results on the workstation. For a picture model, `golden/N.png` holds the tile."""
 
@@ -59,7 +72,6 @@ class Golden(Struct, frozen=True, omit_defaults=True):
 
 class Manifest(Struct, frozen=True, kw_only=True):
     format: int = 1
-    """The oldest that can hold the model, so that older devices take all that they can. 2: every class passes."""
     kind: Kind
     classes: Names
     pass_classes: Names
@@ -69,6 +81,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The first so many features are the SVM's choice and feed the network. The rest are sentinels."""
     references: dict[str, tuple[tuple[Numbers, ...], tuple[Numbers, ...]]] = {}
     """For a feature that compares with good tiles, the `usual` of `statistics.most_unusual`."""
+    maps: tuple[LearntMap, ...] | UnsetType = UNSET
+    framing: Framing | UnsetType = UNSET
+    """Without it, each picture file is guessed to show belt or to be cropped."""
     normalisation: Normalisation
     threshold: Share
     usual: Range
@@ -84,7 +99,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     priced_ms: float = 0.0
     trained_on: dict[str, int] = {}
     synthetic: bool = False
-    """It learnt from good tiles and drawn defects only, so its estimate tested no real defect."""
+    """It learnt from good tiles and drawn defects only, so no real defect was tested."""
     seed: int = 0
     estimate: Estimate
     cautions: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """From a tile, or a row of features, to a verdict."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from copy import copy
@@ -10,8 +9,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edge.features.catalogue import FEATURES, REFERENCES
+from edge.features.catalogue import FEATURES, LOOKS, REFERENCES, kind_feature
 from edge.features.kernels import SMALLEST_SIDE
+from edge.features.learnt import BLOCK, MOST_KINDS
 from edge.features.plan import Plan
 from edge.features.statistics import GRID
 from edge.files.pictures import decode_picture
@@ -20,7 +20,7 @@ from edge.model.colour import Colorimeter
 from edge.model.labels import likeliest
 from edge.model.manifest import Kind
 from edge.model.normalise import Normaliser
-from edge.model.runtime import Int8Network
+from edge.model.runtime import Int8Map, Int8Network
 from edge.model.shades import with_lot
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import NO_CLASS, Verdict
@@ -39,13 +39,15 @@ class Model:
         bundle = model if isinstance(model, Bundle) else read_bundle(self.path)
         self.bundle = bundle
         manifest = self.manifest = bundle.manifest
-        self.model_id = hashlib.sha256(msgspec.json.encode(manifest) + bundle.network).hexdigest()[:12]
+        self.model_id = bundle.model_id
         try:
             self._network = Int8Network(bundle.network)
+            self.maps = {name: Int8Map(network) for name, network in bundle.maps.items()}
         except (ValueError, RuntimeError) as error:
             raise damaged(self.path, f"its network does not load: {error}") from error
         if (self._network.inputs, self._network.outputs) != (manifest.inputs, len(manifest.classes)):
             raise damaged(self.path, "its network does not fit its manifest")
+        self._kinds = {each.name: each.kinds for each in manifest.maps or ()}
         self._plan = self._make_plan() if manifest.kind == "pictures" else None
         self._normalise = Normaliser(manifest.normalisation)
         self._failing = [name not in manifest.pass_classes for name in manifest.classes]
@@ -101,7 +103,9 @@ class Model:
 
     def describe(self, feature: str) -> str:
         """A feature in plain words."""
-        return FEATURES[feature].words if self._plan else feature
+        if not self._plan:
+            return feature
+        return FEATURES[feature].words.format(*self._kinds.get(FEATURES[feature].map, ()))
 
     def _logits(self, row: np.ndarray) -> list[float]:
         return self._network.logits(self._normalise(row[: self.manifest.inputs]))
@@ -139,12 +143,26 @@ class Model:
                 )
             if name in REFERENCES and name not in manifest.references:
                 raise damaged(self.path, f"the reference of {name} is missing")
+            if FEATURES[name].map in LOOKS:
+                self._check_map(name)
+        if self.maps.keys() - ({FEATURES[name].map for name in manifest.features} & LOOKS.keys()):
+            raise damaged(self.path, "it holds a map that no feature uses")
         for means, sharpness in manifest.references.values():
             if len(means) != len(sharpness) or {len(cells) for cells in (*means, *sharpness)} != {
                 GRID * GRID
             }:
                 raise damaged(self.path, "a reference has the wrong size")
-        return Plan(manifest.features, manifest.references)
+        return Plan(manifest.features, manifest.references, self.maps)
+
+    def _check_map(self, feature: str) -> None:
+        look = LOOKS[FEATURES[feature].map]
+        if look.name not in self.maps:
+            raise damaged(self.path, f"the map of {feature} is missing")
+        network, kinds = self.maps[look.name], len(self._kinds[look.name])
+        lacking = [kind_feature(look.name, kind) for kind in range(kinds, MOST_KINDS)]
+        channels = BLOCK * BLOCK * (3 if look.colour else 1)
+        if (network.inputs, network.outputs) != (channels, 1 + kinds) or feature in lacking:
+            raise damaged(self.path, f"the map of {feature} does not fit its manifest")
 
     def _check_golden(self, bundle: Bundle) -> None:
         for number, golden in enumerate(self.manifest.golden):

@@ -1,7 +1,8 @@
 """One camera with its calibration: the whole way from a frame to a measured tile."""
 
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from edge.terms.errors import TilegateError
 from edge.vision.belt import BeltLook
 from edge.vision.calibration import Calibration, read_calibration
 from edge.vision.correction import Correction
+from edge.vision.framing import Framing
 from edge.vision.locate import locate, locate_on_belt
 from edge.vision.located import Located
 from edge.vision.presence import crosses_tile, profile_across
@@ -33,12 +35,19 @@ class Optics:
                 "Run `tilegate calibrate scale`, or set mm_per_px in [camera]."
             )
         self._size = size
+        self.framing: Framing | None = None
+        """Of picture files, as the model in use was trained on them."""
         self._to_mm = None if self.mm_per_px is None else np.diag([self.mm_per_px, self.mm_per_px, 1])
         if calibration.lens and not camera.mode.strips:
             self._to_mm = np.array(calibration.lens.to_mm)
         empty = calibration.belt
         self.belt = BeltLook(empty.colour, empty.spread) if empty else None
         self._empty_profile = np.array([empty.profile], np.uint8) if empty else None
+
+    def framed(self, framing: Framing | None) -> Self:
+        twin = copy(self)
+        twin.framing = framing
+        return twin
 
     def see(self, pixels: np.ndarray) -> Located:
         """The tile in a frame. It must not pass if there is a `problem`."""
@@ -52,7 +61,7 @@ class Optics:
     def see_corrected(self, picture: np.ndarray, at: float | None = None) -> Located:
         # A file may be cropped to its tile. A plain frame from a camera is an empty belt.
         located = (
-            locate(picture)
+            locate(picture, self.framing)
             if self.camera.gives_files
             else locate_on_belt(picture, self.belt, self.camera.sideways, at)
         )

@@ -27,7 +27,8 @@ class Station:
     def __init__(self, model: Model, optics: Optics | None = None, *, watched: bool = False) -> None:
         """Without `optics`, it takes pictures from any camera. If `watched` for drift, verdicts have cells."""
         model.check_kind("pictures", "what a camera gives")
-        self.model, self.optics, self._watched = model, optics or FileOptics(), watched
+        self.model, self._watched = model, watched
+        self.optics = (optics or FileOptics()).framed(model.manifest.framing or None)
 
     def with_threshold(self, threshold: float | None) -> "Station":
         return Station(self.model.with_threshold(threshold), self.optics, watched=self._watched)

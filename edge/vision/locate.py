@@ -5,6 +5,7 @@ import numpy as np
 
 from edge.vision.belt import BeltLook, Piece, Scene, belt_at_border, survey
 from edge.vision.cropped import scene_on_belt
+from edge.vision.framing import Framing
 from edge.vision.located import Located
 from edge.vision.outline import trace
 from edge.vision.straighten import straighten
@@ -21,11 +22,14 @@ MOST_RIM_SHARE = 0.3
 _LEAST_GAP_CELLS = 3.5
 
 
-def locate(picture: np.ndarray) -> Located:
+def locate(picture: np.ndarray, framing: Framing | None = None) -> Located:
     """For a uint8 picture, grey or BGR, that either shows belt around a tile or is cropped to the tile."""
+    if framing and framing.is_cropped(picture.shape):
+        return Located(picture)
+    on_belt = bool(framing and framing.belt)
     scene = scene_on_belt(picture)
     if scene is None:
-        return Located(picture)
+        return locate_on_belt(picture) if on_belt else Located(picture)
     height, width = picture.shape[:2]
     pieces = candidates = scene.pieces
     if sum(not piece.cut and piece.area > pieces[0].area / 4 for piece in pieces) > 1:
@@ -35,7 +39,8 @@ def locate(picture: np.ndarray) -> Located:
             p for p in pieces if cv2.pointPolygonTest(p.contour, (width / 2, height / 2), False) >= 0
         ]
     located = _cut_out(picture, scene, candidates[0]) if candidates else Located(picture, SEVERAL)
-    return Located(picture) if located.problem and 1 - scene.share < MOST_RIM_SHARE else located
+    loosely_cropped = located.problem and not on_belt and 1 - scene.share < MOST_RIM_SHARE
+    return Located(picture) if loosely_cropped else located
 
 
 def locate_on_belt(
@@ -71,7 +76,7 @@ def _cut_out(picture: np.ndarray, scene: Scene, piece: Piece) -> Located:
     corners = [(corner.real, corner.imag) for corner in outline.corners]
     if not all(0 <= x <= width - 1 and 0 <= y <= height - 1 for x, y in corners):
         return Located(picture, CUT)
-    return Located(straighten(picture, outline), corners=np.array(corners))
+    return Located(straighten(picture, outline), corners=np.array(corners), outline=outline)
 
 
 def _adjoin(piece: Piece, other: Piece, cell: float) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.terms.verdict import RejectKind
+from edge.vision.outline import Outline
 
 
 class Size(NamedTuple):
@@ -24,3 +25,5 @@ class Located(NamedTuple):
     size: Size | None = None
     kind: RejectKind = "no-whole-tile"
     """Of the `problem`."""
+    outline: Outline | None = None
+    """By which `straighten` cut the tile out."""

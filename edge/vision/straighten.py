@@ -5,7 +5,6 @@ glaze's grain by an amount that depends on the angle. Nor is the tile ever shrun
 """
 
 import math
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ MARGIN = 1.0
 SLACK = 1.0
 """Pixels by which a side may be off the axis, or off its fellow's direction, and count as not."""
 _BLOCK_MARGIN = 0.5
-_LEAST_BLOCK = {False: 44, True: 24}
+_LEAST_BLOCK = {False: 44, True: 6}
 """Smaller blocks are slower than a warp, for a straight tile and for a bent one."""
 _MESH = 32
 _BAND = 4
@@ -88,7 +87,7 @@ class _Patch:
 
 
 def _copy_blocks(picture: np.ndarray, patch: _Patch) -> np.ndarray:
-    """A tile that is nearly square to the frame is a few hundred plain copies."""
+    """A tile that is nearly square to the frame is copied in blocks, each row of a block as one item."""
     block = patch.block
     xs, ys = (np.array([*range(0, side, block), side]) for side in (patch.width, patch.height))
     half_widths, half_heights = (xs[1:] - xs[:-1] - 1) / 2, (ys[1:] - ys[:-1] - 1) / 2
@@ -96,13 +95,18 @@ def _copy_blocks(picture: np.ndarray, patch: _Patch) -> np.ndarray:
     # A bowed side may graze the picture's edge.
     lefts = np.minimum(np.abs(middles[..., 0] - half_widths), picture.shape[1] - 1 - 2 * half_widths)
     tops = np.minimum(np.abs(middles[..., 1].T - half_heights), picture.shape[0] - 1 - 2 * half_heights).T
-    tile = patch.blank(picture)
-    columns = list(pairwise(xs.tolist()))
-    starts = np.rint([lefts, tops]).astype(int).tolist()
-    for (y0, y1), row_lefts, row_tops in zip(pairwise(ys.tolist()), *starts, strict=True):
-        for (x0, x1), left, top in zip(columns, row_lefts, row_tops, strict=True):
-            tile[y0:y1, x0:x1] = picture[top : top + y1 - y0, left : left + x1 - x0]
-    return tile
+    source = np.ascontiguousarray(picture)
+    down, across = source.strides[:2]
+    run = np.dtype((np.void, block * across))
+    starts = np.rint(tops).astype(np.intp) * down + np.rint(lefts).astype(np.intp) * across
+    # The last block of a row is copied whole, and then cut off.
+    tile = np.empty((patch.height, (len(xs) - 1) * block, *picture.shape[2:]), np.uint8)
+    rows = tile.reshape(patch.height, -1).view(run)
+    for top, height, band in zip(ys.tolist(), np.diff(ys).tolist(), starts, strict=False):
+        last = source.size - (height - 1) * down - run.itemsize
+        blocks = np.ndarray((last + 1, height), run, source, strides=(1, down))
+        rows[top : top + height] = blocks[np.minimum(band, last)].T
+    return tile[:, : patch.width]
 
 
 def _warp(picture: np.ndarray, patch: _Patch) -> np.ndarray:

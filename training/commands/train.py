@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="DATA",
-        help="class folders, a labels.csv or a table of features",
+        help="class folders, a labels.csv, a YOLO export or a table of features",
     )
     parser.add_argument(
         "-o",
@@ -49,6 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the most that a tile may be priced at, on a PC core",
     )
     parser.add_argument(
+        "--no-maps",
+        dest="maps",
+        action="store_false",
+        help="learn no maps: training is several times quicker, and misses more",
+    )
+    parser.add_argument(
         "--compare", type=Path, metavar="MODEL", help="judge the same tiles with this model too"
     )
     parser.add_argument(
@@ -67,24 +73,33 @@ def run(args: argparse.Namespace) -> int:
         other.check_kind(dataset.kind, dataset.source)
 
     # Loaded only now, so that a mistake above is reported at once.
-    from training.judging import comparison, evaluation
+    from training.judging import budget, comparison, evaluation, tolerance
     from training.learning import pipeline
     from training.report.page import write_report
 
     trained = pipeline.train(
-        dataset, pipeline.Options(args.pass_classes, args.max_false_rejects, args.budget_ms, args.seed)
+        dataset,
+        pipeline.Options(args.pass_classes, args.max_false_rejects, args.budget_ms, args.seed, args.maps),
     )
     model, own = Model(trained.bundle), evaluation.of_training(trained)
     write_atomically(args.output, trained.bundle.pack())
     print(describe(model), flush=True)
     methods = comparison.compare_methods(trained)
     both = ", ".join(f"{name} {result.headline:.3f}" for name, result in methods[comparison.SELECTED].items())
+    made_up = (
+        "" if (trained.problem.photos == trained.problem.undisturbed).all() else ", on synthetic tiles too"
+    )
     figure, kept = comparison.headline_name(trained), model.manifest.normalisation.name
-    print(f"Normalisations, {figure} out of fold: {both}; kept {kept}")
-    write_report(report, args.output.name, model, own, trained, methods)
+    print(f"Normalisations, {figure} out of fold{made_up}: {both}; kept {kept}")
+    effects = []
+    if dataset.table is None:
+        print(budget.advice(trained), flush=True)
+        effects = tolerance.try_changes(trained, model)
+        print("Tolerance:", *tolerance.in_words(effects), sep="\n  ")
+    write_report(report, args.output.name, model, own, trained, methods, effects)
     print(f"Wrote {args.output} and {report}")
     if other:
-        same = trained.studied
+        same = own.dataset
         if same.table is not None:
             same = read_dataset(dataset.source, other.manifest.features).take(
                 dataset.sample(pipeline.STUDY_ROWS, args.seed)

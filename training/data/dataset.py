@@ -1,10 +1,11 @@
-"""Reads labelled tiles: class folders, a `labels.csv`, or a table of features."""
+"""Reads labelled tiles: class folders, a `labels.csv`, a YOLO export, or a table of features."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
@@ -17,7 +18,12 @@ from edge.files.pictures import find_pictures
 from edge.files.tables import spelling_key
 from edge.model.manifest import Kind
 from edge.terms.errors import TilegateError
+from edge.vision.framing import Framing
+from training.data.edits import AS_TAKEN, Edit
+from training.data.marks import Mark
+from training.data.yolo import find_description, read_yolo
 
+GOOD = "good"
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
 MAX_CLASSES = 50
 SPLIT_FOLDERS = ("train", "test", "val", "images")
@@ -26,8 +32,9 @@ MASK_FOLDERS = ("ground_truth", "masks")
 
 class Source(NamedTuple):
     file: str
-    defect_seed: int
-    """0 for the photo as it is; otherwise the seed of a defect to draw on it."""
+    edit: Edit = AS_TAKEN
+    marks: tuple[Mark, ...] = ()
+    framing: Framing | None = None
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,11 @@ class Dataset:
     """Pictures that lie beside the class folders, in none of them."""
     notes: list[str] = field(default_factory=list)
     """A table's columns of text."""
-    defect_seeds: list[int] = field(default_factory=list)
-    """Each row's `Source.defect_seed`. Empty when no defect is drawn."""
+    marks: dict[str, tuple[Mark, ...]] = field(default_factory=dict)
+    """By name, for the pictures whose defects are marked."""
+    edits: list[Edit] = field(default_factory=list)
+    """For each row; empty if all are as they were taken. An edited row comes after its photo's, and shares its name."""
+    framing: Framing | None = None
 
     @property
     def kind(self) -> Kind:
@@ -63,21 +73,45 @@ class Dataset:
         return [self.source_of(row) for row in range(len(self.names))]
 
     def source_of(self, row: int) -> Source:
-        return Source(self.names[row], self.defect_seed_of(row))
+        name = self.names[row]
+        return Source(
+            name, self.edits[row] if self.edits else AS_TAKEN, self.marks.get(name, ()), self.framing
+        )
 
-    def defect_seed_of(self, row: int) -> int:
-        return self.defect_seeds[row] if self.defect_seeds else 0
+    @property
+    def photos(self) -> np.ndarray:
+        """Which rows are as they were taken."""
+        return np.array([edit == AS_TAKEN for edit in self.edits] or [True] * len(self.names))
+
+    @property
+    def has_drawn_defects(self) -> bool:
+        return any(edit.defect_seed for edit in self.edits)
+
+    def with_edited(self, rows: Sequence[int], edits: Sequence[Edit], labels: Sequence[str]) -> Self:
+        """With a further row for each of `rows`."""
+        return self.with_rows(replace(self.take(rows), labels=list(labels), edits=list(edits)))
+
+    def with_rows(self, more: Self) -> Self:
+        """`more` is another part of the same data set."""
+        return replace(
+            self,
+            names=self.names + more.names,
+            labels=self.labels + more.labels,
+            groups=self.groups and self.groups + (more.groups or []),
+            table=None if self.table is None else np.r_[self.table, more.table],
+            edits=[source.edit for source in self.sources + more.sources] if self.edits or more.edits else [],
+        )
 
     def sample(self, most: int, seed: int) -> np.ndarray:
-        """At most so many rows, in order. Only the largest classes are thinned, and drawn defects keep their photos."""
+        """At most so many rows, in order. Only the largest classes are thinned, and edited rows keep their photos."""
         codes = np.unique(self.labels, return_inverse=True)[1]
         order = np.random.default_rng(seed).permutation(len(codes))
         place_in_class = np.zeros(len(codes), int)
         for code in np.unique(codes):
             members = order[codes[order] == code]
             place_in_class[members] = np.arange(len(members))
-        drawn_on = {name for name, seed in self.sources if seed}
-        place_in_class[[name in drawn_on for name in self.names]] = -1
+        edited = {name for name, photo in zip(self.names, self.photos, strict=True) if not photo}
+        place_in_class[[name in edited for name in self.names]] = -1
         return np.sort(np.argsort(place_in_class, kind="stable")[:most])
 
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
@@ -87,7 +121,7 @@ class Dataset:
             labels=[self.labels[row] for row in rows],
             groups=self.groups and [self.groups[row] for row in rows],
             table=None if self.table is None else self.table[rows],
-            defect_seeds=self.defect_seeds and [self.defect_seeds[row] for row in rows],
+            edits=self.edits and [self.edits[row] for row in rows],
         )
 
 
@@ -97,7 +131,12 @@ def read_dataset(source: Path, columns: Sequence[str] | None = None) -> Dataset:
         raise TilegateError(f"There is no file or folder {source}. Check the path.")
     if source.is_dir():
         listing = next((path for path in sorted(source.iterdir()) if path.name.lower() == "labels.csv"), None)
-        dataset = _from_table(listing, columns) if listing else _from_folders(source)
+        if listing:
+            dataset = _from_table(listing, columns)
+        elif description := find_description(source):
+            dataset = _from_marks(source, read_yolo(description))
+        else:
+            dataset = _from_folders(source)
     elif source.suffix.lower() in tables.SUFFIXES:
         dataset = _from_table(source, columns)
     else:
@@ -130,12 +169,13 @@ def join_datasets(first: Dataset, *more: Dataset) -> Dataset:
         groups if any(groups) else None,
         camera=_one_camera({part.source: as_record(part.camera) for part in parts if part.camera}),
         unlabelled=sum(part.unlabelled for part in parts),
+        marks={name: marks for part in parts for name, marks in part.marks.items()},
     )
 
 
 def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]:
     spelt = {spelling_key(name): name for name in classes}
-    if not asked and "good" not in spelt:
+    if not asked and GOOD not in spelt:
         raise TilegateError(
             f"No class is named good, so say which ones pass with --pass. The classes are: {', '.join(classes)}."
         )
@@ -144,7 +184,7 @@ def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]
             raise TilegateError(
                 f"--pass {name}: there is no such class. The classes are: {', '.join(classes)}."
             )
-    return sorted({spelt[spelling_key(name)] for name in asked or ["good"]})
+    return sorted({spelt[spelling_key(name)] for name in asked or [GOOD]})
 
 
 def as_text(words: str) -> str:
@@ -173,7 +213,13 @@ def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
         # Beside a list of pictures, other columns are notes. With no such pictures, they are the features.
         if table.has("file") and (not columns or tables.lists_pictures(table)):
             files = [str(file) for file in tables.listed_files(table)]
-            return Dataset(path, files, labels, groups if any(groups) else None)
+            masks = (
+                tables.optional_files(table, "mask")
+                if table.has("mask")
+                else [_mask_of(Path(file), path.parent) for file in files]
+            )
+            marks = _masks_as_marks(files, masks)
+            return Dataset(path, files, labels, groups if any(groups) else None, marks=marks)
         notes = [name for name in columns if table.is_notes(name)]
         columns = [name for name in columns if name not in notes]
     if not columns:
@@ -190,6 +236,31 @@ def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
         table.numbers(columns),
         notes=notes,
     )
+
+
+def _mask_of(picture: Path, root: Path) -> Path | None:
+    """In the layouts whose masks are not taken for tiles: `masks/`, MVTec's and the Magnetic Tile set's."""
+    folder, stem = picture.parent, picture.stem
+    likely = [picture.with_suffix(".png")] if folder.name == "Imgs" and picture.suffix == ".jpg" else []
+    for masks in MASK_FOLDERS:
+        homes = (folder.parent.parent / masks / folder.name, folder.parent / masks / folder.name)
+        likely += [
+            home / f"{name}.png"
+            for home in homes
+            if home.is_relative_to(root)
+            for name in (stem, f"{stem}_mask")
+        ]
+    return next((path for path in likely if path.is_file()), None)
+
+
+def _masks_as_marks(files: list[str], masks: list[Path | None]) -> dict[str, tuple[Mark, ...]]:
+    return {file: (Mark(mask=str(mask)),) for file, mask in zip(files, masks, strict=True) if mask}
+
+
+def _from_marks(root: Path, marks: dict[str, tuple[Mark, ...]]) -> Dataset:
+    """A picture's label is its commonest kind of mark."""
+    labels = [mode(mark.kind for mark in each) if each else GOOD for each in marks.values()]
+    return Dataset(root, list(marks), labels, marks={name: each for name, each in marks.items() if each})
 
 
 def _from_folders(root: Path) -> Dataset:
@@ -229,7 +300,10 @@ def _from_folders(root: Path) -> Dataset:
         raise TilegateError(
             f"The pictures in {root} are in no class folder. Sort them into folders such as good/ and crack/."
         )
-    return Dataset(root, files, labels, unlabelled=sum(picture.parent == root for picture in pictures))
+    marks = _masks_as_marks(files, [_mask_of(Path(file), root) for file in files])
+    return Dataset(
+        root, files, labels, unlabelled=sum(picture.parent == root for picture in pictures), marks=marks
+    )
 
 
 def _camera(folder: Path) -> dict[str, Any] | None:

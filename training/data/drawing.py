@@ -22,7 +22,7 @@ def draw_defect(tile: np.ndarray, seed: int) -> np.ndarray:
     return np.clip(np.rint(picture), 0, 255).astype(np.uint8).reshape(tile.shape)
 
 
-def _spread(rng: Generator, low: float, high: float) -> float:
+def spread(rng: Generator, low: float, high: float) -> float:
     """Evenly on a log scale."""
     return float(np.exp(rng.uniform(np.log(low), np.log(max(low, high)))))
 
@@ -37,7 +37,7 @@ def _anywhere(picture: np.ndarray, rng: Generator) -> np.ndarray:
 
 def _blob(picture: np.ndarray, rng: Generator, centre: np.ndarray, radius: float) -> np.ndarray:
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-    stretch, turn = _spread(rng, 1, 1.8), rng.uniform(0, np.pi)
+    stretch, turn = spread(rng, 1, 1.8), rng.uniform(0, np.pi)
     outline = (stretch * np.cos(angles) + 1j * np.sin(angles) / stretch) * rng.uniform(0.8, 1.2, 12)
     return _filled(picture, centre + (outline * radius * np.exp(1j * turn)).view(float).reshape(-1, 2))
 
@@ -56,7 +56,7 @@ def _visible(picture: np.ndarray, rng: Generator, width: float, times: tuple[flo
     texture = np.abs(
         cv2.GaussianBlur(logs, (0, 0), max(0.4, width / 3)) - cv2.GaussianBlur(logs, (0, 0), 1 + width)
     )
-    return float(np.clip(np.median(texture[::2, ::2]) * _spread(rng, *times), 0.12, 1.5))
+    return float(np.clip(np.median(texture[::2, ::2]) * spread(rng, *times), 0.12, 1.5))
 
 
 def _shade(picture: np.ndarray, mask: np.ndarray, contrast: float | np.ndarray) -> None:
@@ -68,7 +68,7 @@ def _mostly_dark(rng: Generator) -> float:
 
 
 def _spot(picture: np.ndarray, rng: Generator) -> None:
-    radius = _spread(rng, 1.5, _side(picture) / 25)
+    radius = spread(rng, 1.5, _side(picture) / 25)
     mask = cv2.GaussianBlur(_blob(picture, rng, _anywhere(picture, rng), radius), (0, 0), 0.3 + radius / 8)
     _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 2 * radius, (24, 55)))
 
@@ -78,7 +78,7 @@ def _line(picture: np.ndarray, rng: Generator) -> None:
     headings = start + np.cumsum(rng.normal(0, rng.uniform(0.03, 0.3), 12))
     path = (
         np.cumsum(np.c_[np.cos(headings), np.sin(headings)], axis=0)
-        * _spread(rng, 0.12, 0.6)
+        * spread(rng, 0.12, 0.6)
         * _side(picture)
         / 12
     )
@@ -96,13 +96,15 @@ def _refinish(picture: np.ndarray, rng: Generator, mask: np.ndarray) -> None:
     texture = np.roll(picture / (shading + 1), tuple(rng.integers(5, picture.shape[:2])), (0, 1))
     # Without its extremes, or the rim and a print's veins would turn up in the middle.
     texture = np.clip(texture, *np.quantile(texture[::4, ::4], [0.04, 0.96]))
-    gain = _spread(rng, 0.25, 0.6) if rng.random() < 0.5 else _spread(rng, 1.5, 2.5)
-    picture += mask[..., None] * (shading * (1 + gain * (texture - texture.mean())) - picture)
+    gain = spread(rng, 0.25, 0.6) if rng.random() < 0.5 else spread(rng, 1.5, 2.5)
+    # A strong weave, strengthened, would be darker than black.
+    finish = np.maximum(1 + gain * (texture - texture.mean()), 0)
+    picture += mask[..., None] * (shading * finish - picture)
 
 
 def _chip(picture: np.ndarray, rng: Generator) -> None:
     place = rng.permutation([rng.choice([0, 1, rng.uniform()], p=[0.25, 0.25, 0.5]), rng.integers(2)])
-    radius = _spread(rng, 0.04, 0.15) * _side(picture)
+    radius = spread(rng, 0.04, 0.15) * _side(picture)
     mask = cv2.GaussianBlur(_blob(picture, rng, place * picture.shape[1::-1], radius), (0, 0), 0.7)
     _refinish(picture, rng, mask)
     _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 6, (16, 45)))
@@ -112,12 +114,12 @@ def _chip(picture: np.ndarray, rng: Generator) -> None:
 
 def _patch(picture: np.ndarray, rng: Generator) -> None:
     """A stain, or a spot of another finish."""
-    radius = _spread(rng, 0.06, 0.3) * _side(picture)
+    radius = spread(rng, 0.06, 0.3) * _side(picture)
     mask = _blob(picture, rng, _anywhere(picture, rng), radius)
     if rng.random() < 0.6:
         _refinish(picture, rng, mask)
     tint = 1 + rng.normal(0, 0.4, picture.shape[2]) * (np.ptp(picture[::8, ::8], axis=2).any())
-    softness = 2 * int(_spread(rng, 1, radius / 3)) + 1
+    softness = 2 * int(spread(rng, 1, radius / 3)) + 1
     _shade(
         picture,
         cv2.blur(mask, (softness, softness)),
@@ -137,3 +139,47 @@ def _band(picture: np.ndarray, rng: Generator) -> None:
 
 
 _KINDS: tuple[Callable[[np.ndarray, Generator], None], ...] = (_spot, _line, _chip, _patch, _band)
+
+
+def draw_faint_defect(tile: np.ndarray, seed: int) -> np.ndarray:
+    """As `draw_defect`, but of more kinds and down to the edge of sight, which only a learnt map can follow."""
+    rng = np.random.default_rng(seed)
+    before = tile.astype(np.float32).reshape(*tile.shape[:2], -1)
+    picture = before.copy()
+    kinds = (*_KINDS, _spot, _line, _streak, _fleck, _slip)
+    kinds[seed % len(kinds)](picture, rng)
+    picture = before + (picture - before) * min(1, spread(rng, 0.35, 1.5))
+    return np.clip(np.rint(picture), 0, 255).astype(np.uint8).reshape(tile.shape)
+
+
+def _either_way(rng: Generator) -> float:
+    return -1.0 if rng.random() < 0.6 else 0.8
+
+
+def _streak(picture: np.ndarray, rng: Generator) -> None:
+    """A long, soft stripe along an axis, as from a blocked nozzle or a lost thread."""
+    width, length = spread(rng, 1.5, 12), spread(rng, 0.2, 2) * _side(picture)
+    turn = np.exp(1j * (rng.integers(2) * np.pi / 2 + rng.normal(0, 0.05)))
+    corners = (np.array([-1, 1, 1, -1]) * length + 1j * np.array([-1, -1, 1, 1]) * width) * turn / 2
+    mask = _filled(picture, _anywhere(picture, rng) + corners.view(float).reshape(-1, 2))
+    mask = cv2.GaussianBlur(mask, (0, 0), 0.4 + width / 5)
+    if rng.random() < 0.4:
+        _refinish(picture, rng, mask)
+    _shade(picture, mask, _either_way(rng) * _visible(picture, rng, width, (8, 30)))
+
+
+def _fleck(picture: np.ndarray, rng: Generator) -> None:
+    radius = spread(rng, 1.2, 4)
+    mask = cv2.GaussianBlur(_blob(picture, rng, _anywhere(picture, rng), radius), (0, 0), 0.7)
+    _shade(picture, mask, _either_way(rng) * _visible(picture, rng, 2 * radius, (14, 40)))
+
+
+def _slip(picture: np.ndarray, rng: Generator) -> None:
+    """A patch whose texture runs the wrong way."""
+    side = min(picture.shape[:2])
+    centre, radius = rng.uniform(0.2, 0.8, 2) * side, spread(rng, 0.04, 0.2) * side
+    mask = cv2.GaussianBlur(_blob(picture, rng, centre, radius), (0, 0), 1)
+    turn = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(30, 150), spread(rng, 1.3, 3))
+    turned = cv2.warpAffine(picture, turn, picture.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
+    picture += mask[..., None] * (turned.reshape(picture.shape) - picture)
+    _shade(picture, mask, _mostly_dark(rng) * _visible(picture, rng, 8, (4, 15)))

@@ -1,8 +1,9 @@
 """Measures many pictures in parallel, with the device's own code."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,23 +13,28 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
 from edge.features import kernels
-from edge.features.catalogue import FEATURES, REFERENCES
+from edge.features.catalogue import FEATURES, LOOKS, REFERENCES
 from edge.features.plan import Plan
 from edge.files.memory import enough_memory
 from edge.files.pictures import read_picture
+from edge.model.runtime import Int8Map
 from edge.progress import progress
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
+from edge.vision.framing import Framing, Shape
 from edge.vision.located import Located
 from training.data.dataset import Dataset, Source
-from training.data.drawing import draw_defect
+from training.data.edits import AS_TAKEN, Edit, heal
+from training.data.marks import Mark, marks_on
 from training.data.repeats import Fingerprint, fingerprint
 
 BATCH = 8
 BYTES_A_PROCESS = 2**24
 """Fewer bytes of pixels are done before a second process has started."""
 
-PLAIN_FEATURES = tuple(name for name in FEATURES if name not in REFERENCES)
+PLAIN_FEATURES = tuple(
+    name for name, feature in FEATURES.items() if name not in REFERENCES and feature.map not in LOOKS
+)
 """Those that need nothing learnt from other tiles."""
 
 T = TypeVar("T")
@@ -37,14 +43,30 @@ OPTICS = FileOptics()
 
 
 class Reading(NamedTuple):
+    source: Source
     picture: np.ndarray
     located: Located
-    """With its drawn defect, if it has one."""
+    """As edited."""
 
     @property
     def digest(self) -> bytes:
         """The same for two files of the same picture."""
         return hashlib.sha1(kernels.grey(self.picture).tobytes(), usedforsecurity=False).digest()
+
+    def marked(self, marks: Sequence[Mark], kinds: Mapping[str, int] | None = None) -> np.ndarray:
+        return marks_on(marks, self.picture.shape, self.located, kinds)
+
+    def edited(self, edit: Edit) -> "Reading":
+        if self.located.problem or edit == AS_TAKEN:
+            return self
+        tile, marks = self.located.tile, self.source.marks
+        if edit.healed:
+            covered = self.marked([mark for number, mark in enumerate(marks) if number != edit.spared])
+            tile = heal(tile, covered, self.marked(marks))
+        # Seeded by the pixels, so that a data set gives the same model wherever it lies.
+        return self._replace(
+            located=self.located._replace(tile=edit.apply(tile, int(tile[::16, ::16].sum())))
+        )
 
 
 class Survey(NamedTuple):
@@ -60,24 +82,26 @@ class Survey(NamedTuple):
     colour: bool
 
 
-def read_tile(file: str, defect_seed: int = 0) -> Reading:
-    picture = read_picture(Path(file))
-    located = OPTICS.see(picture)
-    if defect_seed and not located.problem:
-        located = located._replace(tile=draw_defect(located.tile, defect_seed))
-    return Reading(picture, located)
+def read_tile(source: Source) -> Reading:
+    picture = read_picture(Path(source.file))
+    return Reading(source, picture, OPTICS.framed(source.framing).see(picture)).edited(source.edit)
+
+
+def find_framing(dataset: Dataset) -> Framing:
+    shapes = in_parallel(_shapes_batch, dataset.sources, "Finding the tiles")
+    return Framing.of(*zip(*shapes, strict=True))
 
 
 def survey(dataset: Dataset) -> list[Survey | str]:
     """The whole catalogue on each picture, or the reason why it cannot be used."""
-    return _in_parallel(_survey_batch, dataset.sources, "Measuring the catalogue")
+    return in_parallel(_survey_batch, dataset.sources, "Measuring the catalogue")
 
 
 def measure(
-    dataset: Dataset, features: Sequence[str], references: Mapping[str, Any]
+    dataset: Dataset, features: Sequence[str], references: Mapping[str, Any], maps: Mapping[str, bytes]
 ) -> list[np.ndarray | str]:
     """Only the given features, as the device computes them."""
-    return _in_parallel(_measure_batch, dataset.sources, "Measuring the selection", features, references)
+    return in_parallel(_measure_batch, dataset.sources, "Measuring", features, references, maps)
 
 
 def usable(dataset: Dataset, results: Sequence[T | str]) -> tuple[Dataset, list[T], dict[str, str]]:
@@ -89,28 +113,43 @@ def usable(dataset: Dataset, results: Sequence[T | str]) -> tuple[Dataset, list[
     return kept, [result for result in results if not isinstance(result, str)], problems
 
 
-def _in_parallel(work: Callable[..., list[T]], sources: list[Source], doing: str, *shared: Any) -> list[T]:
+def in_parallel(work: Callable[..., list[T]], sources: list[Source], doing: str, *shared: Any) -> list[T]:
     size = read_picture(Path(sources[0].file)).size * len(sources)
     batches = (
         delayed(work)(sources[start : start + BATCH], *shared) for start in range(0, len(sources), BATCH)
     )
     results = Parallel(min(cpu_count(), 1 + size // BYTES_A_PROCESS), return_as="generator")(batches)
-    try:
+    with workers_may_die():
         return list(progress((result for batch in results for result in batch), doing, len(sources)))
+
+
+@contextmanager
+def workers_may_die() -> Iterator[None]:
+    try:
+        yield
     except BrokenProcessPool as error:
         raise TilegateError(
-            "A process that was measuring the pictures was killed, most likely for lack of memory. "
-            "Crop or reduce the largest pictures, or set LOKY_MAX_CPU_COUNT=1 to measure one at a time."
+            "A process that was working on the pictures was killed, most likely for lack of memory. "
+            "Crop or reduce the largest pictures, or set LOKY_MAX_CPU_COUNT=1 to work in one process."
         ) from error
 
 
-def _each(sources: list[Source], work: Callable[[Reading], T]) -> list[T | str]:
+def each_tile(sources: list[Source], work: Callable[[Reading], T]) -> list[T | str]:
     """The result for each picture, or why it has no usable tile."""
 
     def one(source: Source) -> T | str:
         with enough_memory(source.file):
-            reading = read_tile(*source)
+            reading = read_tile(source)
             return reading.located.problem or work(reading)
+
+    return list(map(one, sources))
+
+
+def _shapes_batch(sources: list[Source]) -> list[tuple[Shape, Shape | None]]:
+    def one(source: Source) -> tuple[Shape, Shape | None]:
+        with enough_memory(source.file):
+            _, picture, located = read_tile(source)
+            return picture.shape, None if located.problem else located.tile.shape
 
     return list(map(one, sources))
 
@@ -122,7 +161,7 @@ def _whole_catalogue() -> Plan:
 
 
 def _survey_batch(sources: list[Source]) -> list[Survey | str]:
-    return _each(sources, _survey)
+    return each_tile(sources, _survey)
 
 
 def _survey(reading: Reading) -> Survey:
@@ -135,12 +174,12 @@ def _survey(reading: Reading) -> Survey:
         reading.digest,
         picture.shape,
         tile.shape,
-        tile.ndim == 3 and bool(np.ptp(kernels.sample(tile), axis=2).any()),
+        kernels.has_colour(tile),
     )
 
 
 def _measure_batch(
-    sources: list[Source], features: Sequence[str], references: Mapping[str, Any]
+    sources: list[Source], features: Sequence[str], references: Mapping[str, Any], maps: Mapping[str, bytes]
 ) -> list[np.ndarray | str]:
-    plan = Plan(features, references)
-    return _each(sources, lambda reading: np.array(plan(reading.located.tile), np.float32))
+    plan = Plan(features, references, {name: Int8Map(network) for name, network in maps.items()})
+    return each_tile(sources, lambda reading: np.array(plan(reading.located.tile), np.float32))

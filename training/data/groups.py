@@ -19,8 +19,8 @@ def find_groups(
     if dataset.table is not None:
         groups = _join(dataset.groups, [row.tobytes() for row in dataset.table])
         return Likeness(groups, None, np.zeros(len(groups), bool))
-    # Photos come first, and each drawn defect shares the name of its photo.
-    count = sum(not source.defect_seed for source in dataset.sources)
+    # Photos come first, and each edited row shares the name of its photo.
+    count = int(dataset.photos.sum())
     place = {name: row for row, name in enumerate(dataset.names[:count])}
     photo_of = np.array([place[name] for name in dataset.names])
     sought = min(count, MOST_SOUGHT)

@@ -52,8 +52,8 @@ def compare_methods(trained: Trained) -> dict[str, dict[str, MethodResult]]:
                 problem, table if table.shape[1] <= WIDE else _components(gram, held), held
             )
     for rung in trained.rungs:
-        if rung.trade_off == trained.design.tuned.rung.trade_off:
-            chances[SELECTED][rung.normalisation] = study.tune(problem, rung, np.ones(shape[0], bool)).chances
+        if rung.selected is trained.design.tuned.rung.selected:
+            chances[SELECTED][rung.normalisation] = study.tune(problem, rung, problem.undisturbed).chances
     return {
         method: {name: result_of(trained, each) for name, each in both.items()}
         for method, both in chances.items()
@@ -85,9 +85,11 @@ def _network(problem: Problem, table: np.ndarray, held: np.ndarray) -> np.ndarra
 def result_of(trained: Trained, chances: np.ndarray) -> MethodResult:
     """Out-of-fold chances get a threshold of their own, and then labels as on the device."""
     problem = trained.problem
+    rows = problem.undisturbed
+    labels, bad, chances = problem.labels[rows], problem.bad[rows], chances[rows]
     scores, none_unknown = problem.scores(chances), np.zeros(len(chances), bool)
-    threshold = metrics.choose_threshold(problem.bad, scores, none_unknown, trained.options.max_false_rejects)
+    threshold = metrics.choose_threshold(bad, scores, none_unknown, trained.options.max_false_rejects)
     return MethodResult(
-        None if problem.all_pass else metrics.auroc(problem.bad, scores).value,
-        metrics.balanced_accuracy(problem.labels, problem.guesses(chances, scores >= threshold)),
+        None if problem.all_pass else metrics.auroc(bad, scores).value,
+        metrics.balanced_accuracy(labels, problem.guesses(chances, scores >= threshold)),
     )

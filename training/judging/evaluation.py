@@ -1,9 +1,11 @@
 """Judges labelled tiles with a finished model, as the device would."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from edge.commands.info import rate_in_words
 from edge.files.memory import enough_memory
 from edge.files.tables import spelling_key
 from edge.model.manifest import Estimate
@@ -41,11 +43,15 @@ class _Inspected(NamedTuple):
 
 
 def of_training(trained: Trained) -> Evaluation:
-    problem, judged, classes = trained.problem, trained.held_out, trained.studied.classes
+    """Made-up rows prove nothing, and are left out."""
+    problem, classes = trained.problem, trained.studied.classes
+    photos = np.flatnonzero(problem.photos)
+    judged = trained.held_out.take(photos)
     if (judged.guesses == len(classes)).any():
         classes = [*classes, NO_CLASS]
     estimate = trained.bundle.manifest.estimate
-    return Evaluation(trained.studied, classes, problem.labels, problem.bad, problem.groups, judged, estimate)
+    labels, bad, groups = (each[photos] for each in (problem.labels, problem.bad, problem.groups))
+    return Evaluation(trained.studied.take(photos), classes, labels, bad, groups, judged, estimate)
 
 
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
@@ -55,6 +61,7 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     if dataset.table is not None:
         verdicts = [model.decide(row) for row in progress(dataset.table, "Judging")]
     else:
+        dataset = replace(dataset, framing=manifest.framing or None)
         dataset, inspected, unread = extract.usable(
             dataset, _inspect_all(Station(model, extract.OPTICS), dataset)
         )
@@ -85,9 +92,11 @@ def summary(evaluation: Evaluation) -> str:
     if estimate.auroc is not None and estimate.auroc_interval:
         parts.append("AUROC {:.3f} ({:.3f} to {:.3f})".format(estimate.auroc, *estimate.auroc_interval))
     if estimate.escapes is not None:
-        parts.append(f"escapes {estimate.escapes:.1%} of {bad.sum()}")
+        parts.append(f"escapes {rate_in_words(estimate.escapes, estimate.escapes_interval)} of {bad.sum()}")
     if estimate.false_rejects is not None:
-        parts.append(f"false rejects {estimate.false_rejects:.1%} of {(~bad).sum()}")
+        parts.append(
+            f"false rejects {rate_in_words(estimate.false_rejects, estimate.false_rejects_interval)} of {(~bad).sum()}"
+        )
     return ", ".join([*parts, f"balanced accuracy of the label {estimate.balanced_accuracy:.3f}"])
 
 
@@ -106,7 +115,7 @@ def _inspect_all(station: Station, dataset: Dataset) -> list[_Inspected | str]:
 
 
 def _inspect(station: Station, source: Source, with_fingerprint: bool) -> _Inspected:
-    reading = extract.read_tile(*source)
+    reading = extract.read_tile(source)
     verdict = station.judge(reading.located)
     return _Inspected(
         verdict, reading.digest, fingerprint(reading.located.tile) if with_fingerprint else None

@@ -1,19 +1,24 @@
 """The columns that selection may choose from, with whatever they learn fitted on given rows only."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 
 import numpy as np
 from scipy import sparse
 
-from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
+from edge.features.catalogue import FEATURES, LOOKS, REFERENCES, SENTINELS, STEPS, top_feature
+from edge.features.learnt import STRIDE
+from edge.model.runtime import SHAPES_KEPT
 from training.data.extract import PLAIN_FEATURES, Survey
 from training.learning.prices import overhead_ms, price_features
 from training.learning.references import fit_reference
 from training.selector import Prices
 
 FACE_PARTS = 5
+COMPANIONS = (4, 16)
 COLUMN_CHARGE = 0.5
 """Each feature also pays this share of an average one's price: a free column would be taken for its noise."""
 
@@ -22,18 +27,33 @@ COLUMN_CHARGE = 0.5
 class Candidates:
     names: list[str]
     plain: np.ndarray
-    """(rows, columns): the first of `names`, which learn nothing from other tiles."""
+    """(rows, columns): the first of `names`, which are the same whatever rows are learnt from."""
     cells: np.ndarray | None = None
     """(rows, columns, GRID²): what the remaining ones compare with good tiles."""
     sentinels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     prices: Prices | None = None
     """In milliseconds. A table's columns have none."""
     overhead_ms: float = 0.0
-    pixel_values: int = 0
-    """In a typical picture: one for each grey pixel, three for a colour one."""
+    picture_shape: tuple[int, ...] = ()
+    tile_shape: tuple[int, ...] = ()
+    """Both of a typical tile."""
+    colour: bool = False
     faces: np.ndarray | None = None
     turned: np.ndarray | None = None
     """As in `repeats.Likeness`."""
+    odd_sizes: float = 0.0
+    """The share of the tiles for which a learnt map would have to be resized."""
+
+    def with_learnt(self, names: list[str], values: np.ndarray) -> "Candidates":
+        """`values` are from maps that never saw their rows."""
+        names = [*names, *self.names]
+        return replace(
+            self,
+            names=names,
+            plain=np.c_[values, self.plain],
+            sentinels=self.sentinels + values.shape[1],
+            prices=price_features(names, self.tile_shape, self.odd_sizes),
+        )
 
     def _usual(self, cells: np.ndarray, good: np.ndarray) -> np.ndarray:
         if self.faces is None or self.turned is None:
@@ -84,12 +104,28 @@ class Candidates:
     def least_cost(self) -> float:
         return self.cost(np.zeros(0, int))
 
-    def charges(self) -> Prices | None:
-        """What selection pays. The sentinels' steps are computed anyway, so they are free."""
+    def companions(self, selected: np.ndarray) -> np.ndarray:
+        """The steadiest statistics of each map that is taken. They cost nothing more."""
+        taken = [look for look, columns in self.learnt.items() if np.isin(columns, selected).any()]
+        companions = [self.names.index(top_feature(look, cells)) for look in taken for cells in COMPANIONS]
+        return np.array(companions, int)
+
+    def breadth(self, selected: np.ndarray) -> int:
+        of_maps = (np.isin(selected, columns).sum() for columns in self.learnt.values())
+        return len(selected) - sum(max(int(count) - 1, 0) for count in of_maps)
+
+    @cached_property
+    def learnt(self) -> dict[str, np.ndarray]:
+        """The columns of each learnt map."""
+        maps = np.array([FEATURES[name].map for name in self.names] if self.prices else [])
+        return {look: np.flatnonzero(maps == look) for look in LOOKS if look in maps}
+
+    def charges(self, paid: np.ndarray) -> Prices | None:
+        """What selection pays. The steps of the sentinels and of the `paid` columns are free."""
         if self.prices is None:
             return None
         steps, needs = self.prices
-        steps = np.where(needs[:, self.sentinels].sum(axis=1) > 0, 0, steps)
+        steps = np.where(needs[:, self.watched(paid)].sum(axis=1) > 0, 0, steps)
         columns = len(self.names)
         own = np.full(columns, COLUMN_CHARGE * (needs.T @ steps).mean())
         return Prices(np.r_[steps, own], sparse.vstack([needs, sparse.eye_array(columns)], format="csc"))
@@ -104,6 +140,7 @@ def from_surveys(surveys: Sequence[Survey], faces: np.ndarray | None, turned: np
     # Priced for the tile whose area is nearest the mean, since time goes with area.
     areas = np.array([prod(survey.tile_shape) for survey in surveys])
     typical = surveys[int(np.argmin(np.abs(areas - areas.mean())))]
+    sizes = Counter(tuple(-(-side // STRIDE) for side in survey.tile_shape[:2]) for survey in surveys)
     return Candidates(
         names,
         np.array([survey.plain[plain] for survey in surveys]),
@@ -111,7 +148,10 @@ def from_surveys(surveys: Sequence[Survey], faces: np.ndarray | None, turned: np
         np.array([names.index(name) for name in SENTINELS if name in names]),
         price_features(names, typical.tile_shape),
         overhead_ms(typical.picture_shape, typical.tile_shape),
-        prod(typical.picture_shape[:2]) * (3 if colour else 1),
+        typical.picture_shape,
+        typical.tile_shape,
+        colour,
         faces,
         turned,
+        1 - sum(count for _, count in sizes.most_common(SHAPES_KEPT)) / len(surveys),
     )

@@ -13,10 +13,20 @@ from training.learning.study import Problem
 
 FEW_TILES = 10
 TELLING_AUROC = 0.7
-NO_REAL_DEFECT = (
-    "No real defect was tested. The model learnt from good tiles and synthetic defects drawn on them, so the "
-    "AUROC and the escapes describe those drawings; only the false rejects describe real tiles."
-)
+
+
+def made_up(dataset: Dataset) -> list[str]:
+    if dataset.has_drawn_defects:
+        return [
+            "No real defect was tested. The model learnt from good tiles and synthetic defects drawn on them, so "
+            "nothing is known of its escapes: try it on real bad tiles with `tilegate evaluate`."
+        ]
+    if any(edit.healed for edit in dataset.edits):
+        return [
+            "There were too few good tiles, so the model took what lies outside the marks for good. The false "
+            "rejects on the line may be far higher than the cap: try it on good tiles with `tilegate evaluate`."
+        ]
+    return []
 
 
 def repeating_faces(faces: np.ndarray) -> list[str]:

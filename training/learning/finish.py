@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import cv2
 import msgspec
 import numpy as np
 
-from edge.features.catalogue import FEATURES
+from edge.features.catalogue import FEATURES, top_feature
+from edge.features.learnt import UNIT
 from edge.model.bundle import Bundle
-from edge.model.manifest import Estimate, Golden, Manifest, Range
+from edge.model.manifest import FORMAT, Estimate, Golden, LearntMap, Manifest, Range
 from edge.model.model import Model
 from edge.model.normalise import Normaliser
 from edge.terms.errors import TilegateError
@@ -29,19 +31,22 @@ INT8_AUROC_LOSS = 0.01
 INT8_SCORE_ERROR = 0.03
 
 
-def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Dataset | None) -> Bundle:
-    """`whole` is the full data set, where only a sample of it was studied."""
+def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset) -> Bundle:
+    """`rest` has the rows that were not studied, where the data set is large."""
     dataset, problem = prepared.dataset, prepared.problem
     candidates, rung = problem.candidates, design.tuned.rung
     columns, inputs = candidates.watched(rung.selected), len(rung.selected)
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
     table, floors = problem.whole.table[:, columns], problem.whole.floors[rung.selected]
-    if whole is not None and whole.table is not None:
-        dataset, table = whole, whole.table[:, columns]
-    elif whole is not None:
-        dataset, rows, _ = extract.usable(whole, extract.measure(whole, features, references))
-        table = np.array(rows)
+    learnt, maps = _chosen_maps(prepared, features)
+    if rest.table is not None:
+        dataset, table = dataset.with_rows(rest), np.r_[table, rest.table[:, columns]]
+    elif rest.names:
+        # The shipped maps never saw these.
+        rest = replace(rest, framing=dataset.framing)
+        rest, rows, _ = extract.usable(rest, extract.measure(rest, features, references, maps))
+        dataset, table = dataset.with_rows(rest), np.array([*table, *rows])
     classes = prepared.dataset.classes
     labels = np.searchsorted(classes, dataset.labels)
     bad, pictures = problem.failing[labels], dataset.table is None
@@ -53,33 +58,35 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Datase
     weights = (totals / np.bincount(labels))[labels]
     network = fit_network(normalised, labels, len(classes), design.tuned.decay, problem.seed, weights)
     passing, all_tiles = fit_envelopes(table, bad, pictures)
-    photographed = Counter(
-        label for row, label in enumerate(dataset.labels) if not dataset.defect_seed_of(row)
-    )
+    photographed = Counter(compress(dataset.labels, dataset.photos))
+    # What is usual on the line is what the camera gives on a good day.
+    usual = table[~bad & [not source.edit.disturbs for source in dataset.sources]]
     manifest = Manifest(
-        format=2 if problem.all_pass else 1,
+        format=FORMAT,
         kind=dataset.kind,
         classes=tuple(classes),
         pass_classes=tuple(name for name, fails in zip(classes, problem.failing, strict=True) if not fails),
         features=features,
         inputs=inputs,
         references={name: np.round(usual.astype(float), 9).tolist() for name, usual in references.items()},
+        maps=learnt or msgspec.UNSET,
+        framing=dataset.framing or msgspec.UNSET,
         normalisation=normalisation,
         threshold=design.threshold,
-        usual=Range(*map(tuple, np.quantile(table[~bad].astype(float), [0.05, 0.95], axis=0).tolist())),
+        usual=Range(*map(tuple, np.quantile(usual.astype(float), [0.05, 0.95], axis=0).tolist())),
         familiar_pass=passing.widened(design.margin),
         # Drawn defects are no experience of what real ones look like.
-        familiar_reject=(passing if dataset.defect_seeds else all_tiles).widened(design.margin),
+        familiar_reject=(passing if dataset.has_drawn_defects else all_tiles).widened(design.margin),
         colour=pictures and any(FEATURES[name].colour for name in features),
         camera=dataset.camera,
         priced_ms=round(rung.cost, 4) if pictures else 0.0,
         trained_on=dict(sorted(photographed.items())),
-        synthetic=bool(dataset.defect_seeds),
+        synthetic=dataset.has_drawn_defects,
         seed=problem.seed,
         estimate=estimate,
         cautions=tuple(map(as_text, prepared.cautions)),
     )
-    bundle = Bundle(manifest, quantize(network, normalised))
+    bundle = Bundle(manifest, quantize(network, normalised), maps=maps)
     model = Model(bundle)
     checked = dataset.sample(INT8_ROWS, problem.seed)
     scores = np.array([model.decide(row).score for row in table[checked]])
@@ -93,6 +100,24 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, whole: Datase
         check_int8(bad[checked], problem.scores(float_chances), scores)
     golden = checked[np.argsort(scores, kind="stable")[[0, len(scores) // 2, -1]]]
     return _with_golden(bundle, model, dataset.take(golden), table[golden])
+
+
+def _chosen_maps(
+    prepared: Prepared, features: tuple[str, ...]
+) -> tuple[tuple[LearntMap, ...], dict[str, bytes]]:
+    """Those that the features need, as the manifest describes them and as the bundle holds them."""
+    maps, problem = prepared.maps, prepared.problem
+    if not maps:
+        return (), {}
+    needed = {FEATURES[name].map for name in features}
+    good = problem.candidates.plain[~problem.bad & problem.undisturbed]
+
+    def describe(look: str) -> LearntMap:
+        peaks = good[:, problem.candidates.names.index(top_feature(look, 1))]
+        return LearntMap(look, maps.kinds, round(float(np.median(peaks)) * UNIT, 3))
+
+    networks = {look: network for look, network in maps.shipped.items() if look in needed}
+    return tuple(map(describe, networks)), networks
 
 
 def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarray) -> None:
@@ -112,7 +137,7 @@ def _with_golden(bundle: Bundle, model: Model, chosen: Dataset, rows: np.ndarray
     if chosen.table is None:
         # A corner of a large tile checks the same code, and keeps loading quick.
         tiles = [
-            extract.read_tile(*source).located.tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources
+            extract.read_tile(source).located.tile[:GOLDEN_SIDE, :GOLDEN_SIDE] for source in chosen.sources
         ]
         verdicts = [model.judge(tile) for tile in tiles]
         bundle = replace(

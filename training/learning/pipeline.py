@@ -9,18 +9,22 @@ from threadpoolctl import threadpool_limits
 from edge.files.tables import spelling_key
 from edge.model.bundle import Bundle
 from edge.terms.errors import TilegateError
-from training.data.dataset import Dataset, find_pass_classes
-from training.learning import study
+from training.data.dataset import GOOD, Dataset, find_pass_classes
+from training.data.made_up import LEAST_GOOD, SYNTHETIC_CLASS, with_drawn_defects, with_healed_tiles
+from training.learning import ladders, study
 from training.learning.candidates import Candidates
 from training.learning.finish import finish
-from training.learning.preparation import SYNTHETIC_CLASS, prepare, with_drawn_defects
+from training.learning.preparation import prepare, with_maps
+from training.learning.prices import cnn_ms
 from training.learning.study import Design, HeldOut, Problem, Rung
+from training.maps.crossing import Maps
 
 STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
-# What the selected features may add to a tile's time, unless the user names a budget.
-DEFAULT_MS_A_VALUE = 5.12e-6
-DEFAULT_MS_RANGE = (0.384, 4.48)
+SHARE_OF_CNN = 0.43
+"""The default budget: half of the CNN's time, less what prices may be wrong by."""
+LEAST_ALLOWANCE_MS = 0.2
+"""For the selected features, on tiles so small that the CNN takes next to no time."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Options:
     max_false_rejects: float = 0.05
     budget_ms: float | None = None
     seed: int = 0
+    maps: bool = True
     priced: bool = True
     """False selects blind to cost, for comparison."""
 
@@ -40,36 +45,58 @@ class Trained:
     """The rows of `problem` and `held_out`."""
     problem: Problem
     rungs: list[Rung]
+    """Those within `budget`."""
+    dearer: list[Rung]
+    budget: float
     design: Design
     held_out: HeldOut
     options: Options
+    maps: Maps | None
 
 
 # One BLAS thread: sums then come out the same on any number of cores, and small ones sooner.
 @threadpool_limits.wrap(limits=1)
 def train(dataset: Dataset, options: Options | None = None) -> Trained:
     options = options or Options()
-    passing = _passing(dataset, options)
-    if len(dataset.classes) == 1:
-        dataset = with_drawn_defects(dataset, options.seed)
+    dataset, passing = _with_both_sides(dataset, options)
     sample = dataset.sample(STUDY_ROWS, options.seed)
     prepared = prepare(dataset.take(sample), passing, options.seed)
+    budget = _budget(prepared.problem.candidates, options)
+    if dataset.table is None and options.maps and not prepared.problem.all_pass:
+        prepared = with_maps(prepared, options.budget_ms)
     problem, cap = prepared.problem, options.max_false_rejects
-    charges = problem.candidates.charges() if options.priced else None
-    rungs = study.cross_validate(problem, _budget(problem.candidates, options), charges)
+    tried = study.cross_validate(problem, budget, _ladders(problem, budget, options))
+    rungs, dearer = ([rung for rung in tried if (rung.cost > budget) == over] for over in (False, True))
     if not rungs:
         raise _nothing_fits(problem.candidates, options)
     design = study.choose_design(problem, rungs, np.ones(len(problem.labels), bool), cap)
     held_out = study.hold_out(problem, rungs, cap)
-    estimate = study.estimate(problem.labels, problem.bad, problem.groups, held_out, problem.all_pass)
-    bundle = finish(prepared, design, estimate, dataset if len(sample) < len(dataset.names) else None)
-    return Trained(bundle, prepared.dataset, problem, rungs, design, held_out, options)
+    labels, bad, groups = (each[problem.photos] for each in (problem.labels, problem.bad, problem.groups))
+    estimate = study.estimate(labels, bad, groups, held_out.take(problem.photos), problem.all_pass)
+    rest = dataset.take(np.setdiff1d(np.arange(len(dataset.names)), sample))
+    bundle = finish(prepared, design, estimate, rest)
+    return Trained(
+        bundle, prepared.dataset, problem, rungs, dearer, budget, design, held_out, options, prepared.maps
+    )
+
+
+def _with_both_sides(dataset: Dataset, options: Options) -> tuple[Dataset, list[str]]:
+    """With made-up rows where good or bad tiles are lacking; and the classes that pass."""
+    has_good = GOOD in map(spelling_key, dataset.classes)
+    if not (options.pass_classes or has_good) and dataset.marks.keys() >= set(dataset.names):
+        return with_healed_tiles(dataset, [GOOD], options.seed), [GOOD]
+    passing = _passing(dataset, options)
+    if len(dataset.classes) == 1:
+        return with_drawn_defects(dataset, options.seed), passing
+    if np.isin(dataset.labels, passing).sum() < LEAST_GOOD:
+        return with_healed_tiles(dataset, passing, options.seed), passing
+    return dataset, passing
 
 
 def _passing(dataset: Dataset, options: Options) -> list[str]:
     first, *others = dataset.classes
     if not others and (
-        dataset.table is not None or not (options.pass_classes or spelling_key(first) == "good")
+        dataset.table is not None or not (options.pass_classes or spelling_key(first) == GOOD)
     ):
         alone = "" if dataset.table is not None else f", or give --pass {first} if these tiles are good"
         raise TilegateError(f"{dataset.source} has only one class, {first}. Add a second class{alone}.")
@@ -80,14 +107,25 @@ def _passing(dataset: Dataset, options: Options) -> list[str]:
     return find_pass_classes(dataset.classes, options.pass_classes)
 
 
+def _ladders(problem: Problem, budget: float, options: Options) -> list[ladders.Ladder]:
+    if not options.priced:
+        return ladders.blind_to_cost(problem.candidates)
+    if problem.drawn.any():
+        return ladders.for_drawn_defects(problem.candidates, budget)
+    suited = ladders.for_healed_tiles if problem.healed else ladders.for_real_defects
+    return suited(problem.candidates, problem.bad, budget)
+
+
 def _budget(candidates: Candidates, options: Options) -> float:
     if candidates.prices is None:
         if options.budget_ms is not None:
             raise TilegateError("--budget-ms prices picture features, and a table has none. Leave it out.")
         columns = len(candidates.names)
         return max(columns // 3, min(columns, 6))
-    allowance = np.clip(DEFAULT_MS_A_VALUE * candidates.pixel_values, *DEFAULT_MS_RANGE)
-    return options.budget_ms or candidates.least_cost + float(allowance)
+    if options.budget_ms and options.budget_ms <= candidates.least_cost:
+        raise _nothing_fits(candidates, options)
+    default = max(SHARE_OF_CNN * cnn_ms(candidates.picture_shape), candidates.least_cost + LEAST_ALLOWANCE_MS)
+    return options.budget_ms or default
 
 
 def _nothing_fits(candidates: Candidates, options: Options) -> TilegateError:

@@ -9,14 +9,12 @@ from edge.terms.errors import TilegateError
 from training.data import extract
 from training.data.dataset import Dataset
 from training.data.groups import find_groups
+from training.data.made_up import with_disturbed_tiles
 from training.learning import cautions
 from training.learning.candidates import Candidates, from_surveys
+from training.learning.prices import budget_for_look
 from training.learning.study import Problem
-
-SYNTHETIC_CLASS = "defect"
-SYNTHETIC_ROWS = (300, 700)
-"""As many drawn defects as good tiles, within these bounds."""
-LEAST_GOOD_ALONE = 10
+from training.maps.crossing import PARTS, Maps, choose_looks, learn_maps
 
 
 class Prepared(NamedTuple):
@@ -24,20 +22,21 @@ class Prepared(NamedTuple):
     """The rows that could be used."""
     problem: Problem
     cautions: list[str]
+    maps: Maps | None = None
 
 
-def with_drawn_defects(dataset: Dataset, seed: int) -> Dataset:
-    good = len(dataset.names)
-    if good < LEAST_GOOD_ALONE:
-        raise TilegateError(
-            f"{dataset.source} has only one class, of {good} good tiles. Add a class of bad tiles, or more good "
-            f"ones: learning from good tiles alone takes {LEAST_GOOD_ALONE}, and 50 are advised."
-        )
-    rng = np.random.default_rng(seed)
-    count = int(np.clip(good, *SYNTHETIC_ROWS))
-    both = dataset.take([*range(good), *np.resize(rng.permutation(good), count)])
-    defect_seeds = [0] * good + (rng.integers(1, 2**30) + np.arange(count)).tolist()
-    return replace(both, labels=dataset.labels + [SYNTHETIC_CLASS] * count, defect_seeds=defect_seeds)
+def with_maps(prepared: Prepared, budget_ms: float | None) -> Prepared:
+    """The statistics of learnt maps join the candidates."""
+    dataset, problem, *_ = prepared
+    candidates = problem.candidates
+    shape = candidates.tile_shape
+    looks = choose_looks(
+        shape, candidates.colour, lambda halvings: budget_for_look(shape, halvings) <= (budget_ms or 0)
+    )
+    sizes = {look: shape[0] * shape[1] * (3 if look.colour else 1) // 4**look.halvings for look in looks}
+    maps = learn_maps(dataset, problem.bad, problem.split(PARTS), sizes, problem.seed)
+    candidates = candidates.with_learnt(maps.features, maps.unseen(dataset))
+    return prepared._replace(problem=replace(problem, candidates=candidates), maps=maps)
 
 
 def prepare(dataset: Dataset, passing: list[str], seed: int) -> Prepared:
@@ -55,6 +54,8 @@ def prepare(dataset: Dataset, passing: list[str], seed: int) -> Prepared:
 
 
 def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared:
+    given = replace(given, framing=extract.find_framing(given.take(np.flatnonzero(given.photos))))
+    given = with_disturbed_tiles(given, seed)
     dataset, surveys, problems = extract.usable(given, extract.survey(given))
     if lost := set(given.classes) - set(dataset.classes):
         name = given.names[given.labels.index(min(lost))]
@@ -65,16 +66,13 @@ def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared
     digests, prints = [survey.digest for survey in surveys], [survey.fingerprint for survey in surveys]
     groups, faces, turned = find_groups(dataset, np.isin(dataset.labels, passing), digests, prints)
     problem = _problem(dataset, from_surveys(surveys, faces, turned), passing, groups, seed)
-    photos = dataset.take([row for row in range(len(surveys)) if not dataset.defect_seed_of(row)])
+    photos = dataset.take(np.flatnonzero(dataset.photos))
+    count = len(photos.names)
     notes = [
-        *(
-            [cautions.NO_REAL_DEFECT]
-            if dataset.defect_seeds
-            else cautions.shortcuts(problem, surveys, dataset.classes)
-        ),
+        *(cautions.made_up(dataset) or cautions.shortcuts(problem, surveys, dataset.classes)),
         *cautions.left_out(problems, dataset.unlabelled),
-        *cautions.contradictions(photos, digests[: len(photos.names)]),
-        *cautions.too_few_tiles(dataset.classes, problem.labels, groups),
+        *cautions.contradictions(photos, digests[:count]),
+        *cautions.too_few_tiles(dataset.classes, problem.labels[:count], groups[:count]),
         *(cautions.repeating_faces(faces) if faces is not None and not dataset.groups else []),
     ]
     return Prepared(dataset, problem, notes)
@@ -84,6 +82,5 @@ def _problem(
     dataset: Dataset, candidates: Candidates, passing: list[str], groups: np.ndarray, seed: int
 ) -> Problem:
     classes = dataset.classes
-    return Problem(
-        candidates, np.searchsorted(classes, dataset.labels), ~np.isin(classes, passing), groups, seed
-    )
+    labels, failing = np.searchsorted(classes, dataset.labels), ~np.isin(classes, passing)
+    return Problem(candidates, labels, failing, groups, seed, tuple(dataset.edits))

@@ -49,15 +49,19 @@ def feature_cards(model: Model, evaluation: Evaluation) -> list[FeatureCard]:
     station, values = Station(model, OPTICS), {}
     for row in dataset.sample(EXAMPLE_POOL, 0):
         with _unless_too_large():
-            if features := station.judge(read_tile(*dataset.source_of(row)).located).features:
+            if features := station.judge(read_tile(dataset.source_of(row)).located).features:
                 values[row] = features
-    tile_of = lru_cache(4)(lambda row: read_tile(*dataset.source_of(row)).located.tile)
+    tile_of = lru_cache(4)(lambda row: read_tile(dataset.source_of(row)).located.tile)
     cards = [FeatureCard(name, model.describe(name)) for name in names]
     for index, name in enumerate(names if values else ()):
         row = max(values, key=lambda row: values[row][index])
         with _unless_too_large():
             tile = tile_of(row)
-            shown = heat_map(name, tile, manifest.references.get(name)) if FEATURES[name].local else None
+            shown = (
+                heat_map(name, tile, manifest.references.get(name), model.maps)
+                if FEATURES[name].local
+                else None
+            )
             cards[index] = cards[index]._replace(
                 label=dataset.labels[row], tile=_jpeg(_small(tile)), map=_heat(shown)
             )
@@ -100,7 +104,7 @@ def _worst(
 
 def _boxed(model: Model, source: Source, with_place: bool) -> bytes:
     with _unless_too_large():
-        located = read_tile(*source).located
+        located = read_tile(source).located
         tile, small = located.tile, _small(located.tile)
         values = Station(model, OPTICS).judge(located).features if with_place else ()
         if place := explain(model, tile, values).place:

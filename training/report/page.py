@@ -1,6 +1,7 @@
 """Puts the report together."""
 
 import base64
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from edge.files.writing import write_atomically
 from edge.model.model import Model
 from training.data.dataset import as_text
+from training.judging import budget, tolerance
 from training.judging.comparison import MethodResult
 from training.judging.evaluation import Evaluation
 from training.learning.pipeline import Trained
@@ -22,6 +24,7 @@ def write_report(
     evaluation: Evaluation,
     trained: Trained | None = None,
     methods: dict[str, dict[str, MethodResult]] | None = None,
+    effects: Sequence[tolerance.Effect] = (),
 ) -> None:
     """With `trained`, the evaluation is that training's own, out of fold."""
     templates = Environment(
@@ -45,6 +48,10 @@ def write_report(
         else None,
         cost_curve=trained and plots.cost_curve(trained),
         methods=methods,
+        made_up=trained and (trained.problem.photos != trained.problem.undisturbed).any(),
+        budget=trained and evaluation.dataset.table is None and budget.advice(trained),
+        effects=effects,
+        tolerance=effects and tolerance.in_words(effects),
         features=gallery.feature_cards(model, evaluation),
         sentinels=[model.describe(name) for name in model.manifest.features[model.manifest.inputs :]],
         mistakes=gallery.worst_mistakes(model, evaluation),

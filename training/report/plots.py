@@ -2,7 +2,6 @@
 
 import io
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -44,14 +43,13 @@ def cost_curve(trained: Trained) -> bytes:
     axes = _axes(
         "Priced milliseconds a tile" if priced else "Columns kept", f"Out of fold: {headline_name(trained)}"
     )
-    everything = np.ones(len(problem.labels), bool)
 
     def point(tuned: study.TunedRung) -> tuple[float, float]:
         return tuned.rung.cost, result_of(trained, tuned.chances).headline
 
     for name, colour in zip(normalise.NAMES, (BLUE, GREY), strict=True):
         points = sorted(
-            point(study.tune(problem, rung, everything))
+            point(study.tune(problem, rung, problem.undisturbed))
             for rung in trained.rungs
             if rung.normalisation == name
         )

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from edge import Inspector
-from edge.features.catalogue import FEATURES, REFERENCES, SENTINELS, STEPS
+from edge.features.catalogue import FEATURES, LOOKS, REFERENCES, SENTINELS, STEPS
 from edge.features.heat import heat_map
 from edge.features.plan import Plan, steps_for
 from edge.sim.tiles import draw_tile
 
-PLAIN = [name for name in FEATURES if name not in REFERENCES]
+PLAIN = [name for name in FEATURES if name not in REFERENCES and FEATURES[name].map not in LOOKS]
 
 
 @pytest.fixture

@@ -184,3 +184,22 @@ def test_a_copy_that_is_not_the_recorded_model_is_not_used(replay, journal, othe
 def test_an_empty_stretch_is_no_success(journal, capsys):
     assert main(["replay", str(journal), "--until", "2001-01-01"]) == 1
     assert "no tiles in that stretch" in capsys.readouterr().err
+
+
+def test_the_statistics_of_one_model_s_maps_are_not_given_to_another_s(
+    replay, journal, mapped, mapped_path, tmp_path
+):
+    inspector, bundle = Inspector(mapped_path), mapped.bundle
+    loaded = ModelRecord(
+        at_ns=0, model=inspector.model_id, path=str(mapped_path), features=bundle.manifest.features
+    )
+    judged = tile(0, inspector.inspect(mapped.studied.names[0]), model=inspector.model_id)
+    store(journal, [(0, loaded), (0, judged)], rules=msgspec.json.encode(RULES).decode())
+    assert replay("--until", "2001-01-01")["from_features"] == 1
+    # The same layers, and so the same golden results, in other bytes.
+    for padding, status, reused in ((b"", 0, 1), (bytes(8), 1, 0)):
+        maps = {name: network + padding for name, network in bundle.maps.items()}
+        other = dataclasses.replace(bundle, manifest=replace(bundle.manifest, threshold=0.01), maps=maps)
+        (tmp_path / "other.tilegate").write_bytes(other.pack())
+        result = replay("--until", "2001-01-01", "--model", tmp_path / "other.tilegate", status=status)
+        assert result["from_features"] == reused

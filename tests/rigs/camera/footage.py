@@ -47,13 +47,13 @@ def footage():
 def write_model(root):
     """Trained on grey tiles like the one in the footage."""
     from training.data.dataset import read_dataset  # the rig, which also imports this file, cannot train
-    from training.learning.pipeline import train
+    from training.learning.pipeline import Options, train
 
     with tempfile.TemporaryDirectory() as folder:
         write_tiles(Path(folder), {"good": 30, "crack": 15}, seed=1)
         for path in Path(folder).rglob("*.png"):
             cv2.imwrite(str(path), cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
-        (root / MODEL).write_bytes(train(read_dataset(Path(folder))).bundle.pack())
+        (root / MODEL).write_bytes(train(read_dataset(Path(folder)), Options(maps=False)).bundle.pack())
 
 
 def write_footage(root):

@@ -169,7 +169,7 @@ def test_paths_that_are_not_utf_8_work_even_in_a_caution(tilegate, tiles_folder,
     odd = os.fsdecode(b"f\xealure")
     data, model = shutil.copytree(tiles_folder, tmp_path / odd), tmp_path / f"{odd}.tilegate"
     shutil.copy(data / "crack/synthetic-0000.png", data / f"good/{odd}.png")
-    assert tilegate("train", data, "-o", model)[0] == 0
+    assert tilegate("train", data, "-o", model, "--no-maps")[0] == 0
     assert "good/f\\xealure.png is good" in tilegate("info", model)[1]
     assert "good/f\\xealure.png" in model.with_suffix(".html").read_text()
     assert tilegate("evaluate", model, data)[0] == 0

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from training.learning import metrics
@@ -48,3 +49,24 @@ def test_no_threshold_within_the_cap_makes_fewer_errors(seed, cap):
     chosen = rates(metrics.choose_threshold(bad, scores, unknown, cap))
     assert chosen[1] <= cap
     assert sum(chosen) == pytest.approx(min(sum(rates(t)) for t in [*scores, 1] if rates(t)[1] <= cap))
+
+
+@pytest.mark.parametrize("count", [12, 50, 500])
+@pytest.mark.parametrize("draw", ["normal", "gumbel"])
+def test_new_tiles_keep_under_the_cap_however_few_set_the_threshold(count, draw):
+    rng, none = np.random.default_rng(0), np.zeros(count, bool)
+    new, allowed = expit(getattr(rng, draw)(size=20_000)), metrics.allowed_share(0.05, np.arange(count))
+    thresholds = [
+        metrics.choose_threshold(none, expit(getattr(rng, draw)(size=count)), none, allowed)
+        for _ in range(300)
+    ]
+    rates = np.array([np.mean(new >= threshold) for threshold in thresholds])
+    assert 0.03 < rates.mean() < 0.06
+    assert np.mean(rates <= 0.05) > 0.6
+
+
+def test_the_interval_of_a_rate_covers_the_truth_when_photos_of_a_tile_fail_together():
+    rng, groups = np.random.default_rng(0), np.arange(60).repeat(6)
+    intervals = [metrics.rate_interval((rng.random(60) < 0.1)[groups], groups) for _ in range(300)]
+    assert 0.9 <= np.mean([low <= 0.1 <= high for low, high in intervals]) <= 0.99
+    assert metrics.rate_interval(np.zeros(50, bool), np.arange(50)) == pytest.approx((0, 0.071), abs=0.001)

@@ -7,14 +7,18 @@ import numpy as np
 import pytest
 
 from edge import Inspector, TilegateError
-from edge.features.catalogue import FEATURES, REFERENCES
+from edge.commands.info import describe
+from edge.features.catalogue import FEATURES, LOOKS, REFERENCES
 from edge.features.plan import Plan
 from edge.sim.tiles import draw_tile, write_tiles
 from training.data import extract
 from training.data.dataset import Dataset, read_dataset
+from training.judging import budget, tolerance
 from training.judging.evaluation import evaluate
 from training.learning import finish, metrics, pipeline, preparation, study
 from training.learning.pipeline import Options, train
+
+NO_MAPS = Options(maps=False)
 
 
 def table_of(table, labels, groups=None):
@@ -30,12 +34,12 @@ def planted(rows=300, seed=0):
 
 def test_training_and_the_device_get_the_same_values_for_every_feature(trained):
     candidates, good = trained.problem.candidates, ~trained.problem.bad
-    assert set(candidates.names) == set(FEATURES)
-    plan = Plan(candidates.names, candidates.references(np.arange(len(FEATURES)), good))
+    assert set(candidates.names) == {name for name in FEATURES if FEATURES[name].map not in LOOKS}
+    plan = Plan(candidates.names, candidates.references(np.arange(len(candidates.names)), good))
     table, inspector = candidates.table(good), Inspector(trained.bundle)
     columns = [candidates.names.index(name) for name in inspector.manifest.features]
     for row in (0, 20, 59):
-        tile = extract.read_tile(trained.studied.names[row]).located.tile
+        tile = extract.read_tile(trained.studied.source_of(row)).located.tile
         assert np.array_equal(np.array(plan(tile), np.float32), table[row])
         assert inspector.inspect(trained.studied.names[row]).features == tuple(table[row, columns].tolist())
 
@@ -46,7 +50,7 @@ def test_the_same_data_and_seed_give_the_same_bytes_on_any_number_of_cores(
     monkeypatch.setattr(extract, "BYTES_A_PROCESS", 1)
     monkeypatch.setattr(extract, "cpu_count", lambda: 2)
     moved = shutil.copytree(training_folder, tmp_path / "elsewhere")
-    assert train(read_dataset(moved)).bundle.pack() == trained.bundle.pack()
+    assert train(read_dataset(moved), NO_MAPS).bundle.pack() == trained.bundle.pack()
 
 
 def test_nothing_is_learnt_from_held_out_rows(trained):
@@ -79,8 +83,8 @@ def test_repeats_of_noise_earn_no_estimate_above_chance():
 
 def test_a_large_data_set_is_studied_by_sample_and_learnt_whole(training_folder, tiles_folder, monkeypatch):
     monkeypatch.setattr(pipeline, "STUDY_ROWS", 40)
-    trained = train(read_dataset(training_folder))
-    assert np.bincount(trained.problem.labels).tolist() == [12, 16, 12]
+    trained = train(read_dataset(training_folder), NO_MAPS)
+    assert np.bincount(trained.problem.labels[trained.problem.photos]).tolist() == [12, 16, 12]
     assert trained.bundle.manifest.trained_on == {"crack": 12, "good": 36, "stain": 12}
     assert evaluate(Inspector(trained.bundle).model, read_dataset(tiles_folder)).estimate.auroc > 0.95
 
@@ -92,15 +96,17 @@ def test_a_network_that_loses_accuracy_in_int8_is_refused(monkeypatch):
         train(planted(120))
 
 
-def test_no_rung_exceeds_the_budget(trained):
-    problem = trained.problem
-    budget = problem.candidates.least_cost + 0.03
-    rungs = study.cross_validate(problem, budget, problem.candidates.charges())
-    assert rungs
-    assert all(problem.candidates.cost(rung.selected) <= budget for rung in rungs)
+def test_no_model_exceeds_the_budget_and_a_user_hears_what_more_would_buy(tmp_path):
+    write_tiles(tmp_path, {"good": 30, "crack": 10, "stain": 10, "chip": 10}, seed=3, faces=4)
+    least = preparation.prepare(read_dataset(tmp_path), ["good"], 0).problem.candidates.least_cost
+    trained = train(read_dataset(tmp_path), Options(budget_ms=least + 0.03, maps=False))
+    assert trained.bundle.manifest.priced_ms <= least + 0.03 < trained.dearer[0].cost
+    assert f"The budget was {least + 0.03:.2f} ms" in budget.advice(trained)
+    with pytest.raises(TilegateError, match="No model fits"):
+        train(read_dataset(tmp_path), Options(budget_ms=least / 2))
 
 
-def test_the_cheapest_model_within_noise_of_the_best_is_taken():
+def test_the_simplest_model_within_noise_of_the_best_is_taken():
     rng = np.random.default_rng(0)
     labels = np.arange(400) % 2
     problem = study.Problem(None, labels, np.array([False, True]), np.arange(400), 0)
@@ -109,10 +115,10 @@ def test_the_cheapest_model_within_noise_of_the_best_is_taken():
     def rung(cost, noise):
         chance = 1 / (1 + np.exp(2 - 4 * (signal + rng.normal(0, noise, 400))))
         chances = np.tile(np.c_[1 - chance, chance], (len(study.DECAYS), 1, 1))
-        return study.Rung("z-score", 0.5, np.arange(1), cost, chances, np.zeros(400))
+        return study.Rung("z-score", 0.5, np.arange(cost), cost, cost, chances, np.zeros(400))
 
     best = rung(3, 0)
-    rungs = [rung(1, 1), best._replace(cost=2), best]
+    rungs = [rung(1, 1), best._replace(breadth=2, cost=2), best]
     assert study.choose_design(problem, rungs, np.ones(400, bool), 0.05).tuned.rung.cost == 2
 
 
@@ -143,9 +149,11 @@ def test_clean_data_draws_no_caution(trained):
 def test_good_tiles_alone_give_a_model_that_finds_defects(tmp_path, faces):
     write_tiles(tmp_path / "learn", {"good": 45}, seed=1, faces=faces)
     write_tiles(tmp_path / "test", {"good": 60, "crack": 10, "stain": 10, "chip": 10}, seed=2, faces=faces)
-    inspector = Inspector(train(read_dataset(tmp_path / "learn")).bundle)
+    inspector = Inspector(train(read_dataset(tmp_path / "learn"), NO_MAPS).bundle)
     assert (inspector.manifest.synthetic, inspector.manifest.trained_on) == (True, {"good": 45})
     assert inspector.manifest.cautions[0].startswith("No real defect was tested")
+    assert (inspector.manifest.estimate.escapes, inspector.manifest.estimate.auroc) == (None, None)
+    assert "escapes" not in describe(inspector.model).partition("Caution")[0]
     result = evaluate(inspector.model, read_dataset(tmp_path / "test")).estimate
     assert result.escapes <= 0.15
     assert result.false_rejects <= 0.12
@@ -164,7 +172,39 @@ def test_real_tiles_of_a_held_out_fold_are_told_apart(shared):
 
     dataset, folds = read_dataset(shared / "data/magnetic-tile"), fixed_folds("magnetic-tile")
     # Every third photo, to keep this quick; the benchmark uses them all.
-    inspector = Inspector(train(dataset.take(np.flatnonzero(folds != 0)[::3]), Options()).bundle)
+    inspector = Inspector(train(dataset.take(np.flatnonzero(folds != 0)[::3]), NO_MAPS).bundle)
     held = dataset.take(np.flatnonzero(folds == 0))
     scores = np.array([inspector.inspect(name).score for name in held.names])
     assert metrics.auroc(np.array(held.labels) != "good", scores).value >= 0.8
+
+
+def test_mild_noise_and_blur_stop_no_line_and_the_tolerance_says_where_that_ends(trained):
+    inspector, rng = Inspector(trained.bundle), np.random.default_rng(3)
+    tiles = [draw_tile("good", rng) for _ in range(30)]
+
+    def rejected(change):
+        return sum(inspector.inspect(change(tile)).reject for tile in tiles)
+
+    assert rejected(lambda tile: cv2.GaussianBlur(tile, (0, 0), 1)) <= 2
+    assert (
+        rejected(lambda tile: (tile + rng.normal(0, 4, tile.shape)).clip(0, 255).round().astype(np.uint8))
+        <= 2
+    )
+    assert (
+        rejected(lambda tile: (tile + rng.normal(0, 16, tile.shape)).clip(0, 255).round().astype(np.uint8))
+        == 30
+    )
+    effects = {(e.change, e.strength): e.outcome for e in tolerance.try_changes(trained, inspector.model)}
+    assert [effects["Noise", "σ 4 grey levels"], effects["Blur", "σ 1 px"]] == ["", ""]
+    assert effects["Noise", "σ 16 grey levels"] == "good tiles are rejected"
+
+
+def test_escapes_under_a_change_are_told_even_after_false_rejects():
+    effects = [
+        tolerance.Effect("Blur", f"σ {n}", good, bad, 50, 50)
+        for n, good, bad in ((1, 0, 0), (2, 20, 0), (3, 30, 0), (4, 0, 20))
+    ]
+    assert (
+        "Blur: bears σ 1; at σ 2, good tiles are rejected; at σ 4, bad tiles start to pass"
+        in tolerance.in_words(effects)
+    )

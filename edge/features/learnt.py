@@ -1,0 +1,122 @@
+"""The steps around a learnt map's network: what it is shown, and the statistics of what it finds.
+
+A network sees blocks of `BLOCK` pixels as channels, which int8 kernels work through three times faster than
+plain pixels. For each cell of `CELL` pixels it gives the log odds of a defect, then a logit for each kind.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from edge.features import kernels
+
+BLOCK, CELL, STRIDE = 4, 8, 16
+"""A picture's sides must divide by `STRIDE`."""
+MARGIN = 8
+"""At least so much is mirrored around a tile, as in training: any other border gives false peaks along the rim."""
+PATCH, PLACE = 64, 32
+"""A close look takes in `PATCH` pixels, to judge the `PLACE` in their middle."""
+UNSEEN = -12.0
+"""The log odds of a cell that got no close look."""
+SHARE_OF_PLACES, LEAST_PLACES = 0.04, 32
+"""So many get a close look."""
+TOPS = (1, 4, 16, 64)
+"""A map is summed up by the means of so many of its strongest cells."""
+UNIT = 4
+"""Log odds are counted in fours, which makes 0.1 about as large a change as in any other feature."""
+MOST_KINDS = 8
+
+MapNetwork = Callable[[np.ndarray], np.ndarray]
+"""From `blocks` to float32 (pictures, rows, columns, 1 + kinds)."""
+
+
+def blocks(logs: np.ndarray) -> np.ndarray:
+    """uint8 (rows, columns, 16 channels) of a contiguous picture, each block row by row."""
+    words = logs.reshape(len(logs), -1, BLOCK * logs[0, 0].size).view(np.int32)
+    rows = cv2.merge([words[row::BLOCK] for row in range(BLOCK)])
+    return rows.view(np.uint8)
+
+
+def with_channels(picture: np.ndarray) -> np.ndarray:
+    """B, G, R, even of a grey picture."""
+    return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+
+
+def look(picture: np.ndarray, mean_level: float, network: MapNetwork) -> np.ndarray:
+    """(rows, columns, 1 + kinds), for every cell of the picture."""
+    (above, below), (before, after) = map(margins, picture.shape[:2])
+    logs = kernels.logs(picture, mean_level)
+    padded = cv2.copyMakeBorder(logs, above, below, before, after, cv2.BORDER_REFLECT_101)
+    found = network(blocks(padded)[None])[0]
+    return found[above // CELL : -(below // CELL), before // CELL : -(after // CELL)]
+
+
+def margins(side: int) -> tuple[int, int]:
+    """Before and after. The first is whole cells, so that the cells start at the tile's corner."""
+    spare = -(side + 2 * MARGIN) % STRIDE
+    return MARGIN + spare // CELL * CELL, MARGIN + spare % CELL
+
+
+def suspects(full: np.ndarray) -> np.ndarray:
+    """(places, 2): the row and column of each `PLACE` with the sharpest small marks, lighter or darker."""
+    rows, columns = (-(-side // PLACE) for side in full.shape)
+    marks = cv2.absdiff(full, cv2.blur(full, (5, 5)))
+    whole = len(full) // PLACE * PLACE
+    bands = np.maximum.reduce(marks[:whole].reshape(-1, PLACE, full.shape[1]), 1)
+    if whole < len(full):
+        bands = np.vstack([bands, marks[whole:].max(axis=0)])
+    peaks = np.maximum.reduceat(bands, np.arange(columns) * PLACE, 1)
+    count = max(LEAST_PLACES, round(rows * columns * SHARE_OF_PLACES))
+    return np.column_stack(np.divmod(np.argsort(~peaks.ravel(), kind="stable")[:count], columns))
+
+
+def window(picture: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
+    """A part of the picture, mirrored where it overhangs."""
+    above, before = max(-top, 0), max(-left, 0)
+    part = picture[top + above : top + height, left + before : left + width]
+    if part.shape[:2] == (height, width):
+        return part
+    below, after = height - above - part.shape[0], width - before - part.shape[1]
+    return cv2.copyMakeBorder(part, above, below, before, after, cv2.BORDER_REFLECT_101)
+
+
+def patches_at(picture: np.ndarray, places: np.ndarray, side: int = PATCH) -> np.ndarray:
+    corners = places * PLACE - (side - PLACE) // 2
+    return np.array([window(picture, top, left, side, side) for top, left in corners.tolist()])
+
+
+def look_at_patches(patches: np.ndarray, mean_level: float, network: MapNetwork) -> np.ndarray:
+    """(patches, rows, columns, 1 + kinds), for the cells of each one's `PLACE`."""
+    stacked = blocks(kernels.logs(patches.reshape(-1, PATCH), mean_level))
+    rim = (PATCH - PLACE) // 2 // CELL
+    middle = slice(rim, -rim)
+    return network(stacked.reshape(len(patches), -1, *stacked.shape[1:]))[:, middle, middle]
+
+
+def look_closely(full: np.ndarray, mean_level: float, network: MapNetwork) -> np.ndarray:
+    """As `look`, but only at the `suspects`."""
+    places, cells = suspects(full), PLACE // CELL
+    seen = look_at_patches(patches_at(full, places), mean_level, network)
+    rows, columns = (-(-side // PLACE) for side in full.shape)
+    found = np.full((rows, cells, columns, cells, seen.shape[-1]), UNSEEN, np.float32)
+    found[places[:, 0], :, places[:, 1]] = seen
+    return found.reshape(rows * cells, columns * cells, -1)[
+        : -(-len(full) // CELL), : -(-full.shape[1] // CELL)
+    ]
+
+
+def strongest(found: np.ndarray) -> np.ndarray:
+    """The running total of the log odds of the strongest cells, in `UNIT`s."""
+    return np.cumsum(np.sort(found[..., 0], axis=None)[: -1 - max(TOPS) : -1]) / UNIT
+
+
+def mean_of_top(totals: np.ndarray, cells: int) -> float:
+    cells = min(cells, len(totals))
+    return totals.item(cells - 1) / cells
+
+
+def kinds_of(found: np.ndarray) -> np.ndarray:
+    """The strongest cell's log odds for each kind, in `UNIT`s."""
+    cell = found.reshape(-1, found.shape[-1])[found[..., 0].argmax()]
+    return (cell[0] + cell[1:] - np.logaddexp.reduce(cell[1:])) / UNIT

@@ -1,0 +1,1 @@
+"""Learns small convolutional maps of where a tile is defective."""
