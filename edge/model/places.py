@@ -40,10 +40,12 @@ def find_places(model: Model, tile: np.ndarray) -> list[Place]:
     strengths = np.array([cells[..., 0] - each.marks_from for each, cells in zip(maps, found, strict=True)])
     strength = strengths.max(axis=0)
     count, regions = cv2.connectedComponents(cv2.dilate((strength > 0).astype(np.uint8), _NEAR))
+    # A sure defect holds many cells at the int8 limit, and only the middle ones know its kind.
+    central = cv2.GaussianBlur(np.maximum(strength, 0), (5, 5), 1)
     places = []
     for region in range(1, count):
         inside = (regions == region) & (strength > 0)
-        row, column = np.unravel_index(np.where(inside, strength, 0).argmax(), inside.shape)
+        row, column = np.unravel_index(np.where(inside, central, -np.inf).argmax(), inside.shape)
         surest = int(strengths[:, row, column].argmax())
         kinds = maps[surest].kinds
         x, y, width, height = (cell * number for number in cv2.boundingRect(inside.astype(np.uint8)))

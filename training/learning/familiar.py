@@ -1,5 +1,6 @@
 """The range of each feature outside which a tile is unknown."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Envelope(NamedTuple):
         """For each row, how many deviations its worst feature lies outside."""
         return (np.maximum(table - self.high, self.low - table) / self.spread).max(axis=1, initial=0)
 
-    def widened(self, margin: float) -> Range:
+    def widened(self, margin: np.ndarray) -> Range:
         limit = np.finfo(np.float32).max / 2
         low, high = np.clip(
             [self.low - margin * self.spread, self.high + margin * self.spread], -limit, limit
@@ -33,14 +34,24 @@ class Envelope(NamedTuple):
         return Range(tuple(low.tolist()), tuple(high.tolist()))
 
 
-def fit_envelopes(table: np.ndarray, bad: np.ndarray, pictures: bool) -> tuple[Envelope, Envelope]:
-    """Of the tiles that pass, and of all tiles."""
+def fit_envelopes(
+    table: np.ndarray, bad: np.ndarray, usual: np.ndarray, pictures: bool
+) -> tuple[Envelope, Envelope]:
+    """Of the tiles that pass, and of all tiles.
+
+    Only the `usual` rows set the spread: disturbed ones would double the blur that is let through.
+    """
     table = table.astype(float)
     floor = PICTURE_RESOLUTION if pictures else 0.1 * table.std(axis=0) + 1e-30
     passing = table[~bad]
     low, high = np.quantile(passing, [TRIM, 1 - TRIM], axis=0)
-    spread = np.maximum(passing.std(axis=0), floor)
+    spread = np.maximum(table[~bad & usual].std(axis=0), floor)
     return Envelope(low, high, spread), Envelope(table.min(axis=0), table.max(axis=0), spread)
+
+
+def margins_for(features: Sequence[str], margin: float) -> np.ndarray:
+    """Sharpness keeps the least, however jumpy another feature is: a blurred tile has not been seen."""
+    return np.where(np.array(features) == "sharpness", LEAST_MARGIN, margin)
 
 
 def choose_margin(good_excess: np.ndarray, cap: float) -> float:

@@ -18,7 +18,7 @@ from edge.terms.errors import TilegateError
 from training.data import extract
 from training.data.dataset import Dataset, as_text
 from training.learning import metrics
-from training.learning.familiar import fit_envelopes
+from training.learning.familiar import fit_envelopes, margins_for
 from training.learning.int8 import quantize
 from training.learning.network import class_weights, fit_network
 from training.learning.normalise import fit_normalisation
@@ -57,10 +57,11 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
     totals = np.bincount(problem.labels, class_weights(problem.labels)) * (1 - 1 / len(problem.folds))
     weights = (totals / np.bincount(labels))[labels]
     network = fit_network(normalised, labels, len(classes), design.tuned.decay, problem.seed, weights)
-    passing, all_tiles = fit_envelopes(table, bad, pictures)
+    undisturbed = np.array([not source.edit.disturbs for source in dataset.sources])
+    passing, all_tiles = fit_envelopes(table, bad, undisturbed, pictures)
     photographed = Counter(compress(dataset.labels, dataset.photos))
-    # What is usual on the line is what the camera gives on a good day.
-    usual = table[~bad & [not source.edit.disturbs for source in dataset.sources]]
+    margins = margins_for(features, design.margin)
+    usual = table[~bad & undisturbed]
     manifest = Manifest(
         format=FORMAT,
         kind=dataset.kind,
@@ -74,9 +75,9 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
         normalisation=normalisation,
         threshold=design.threshold,
         usual=Range(*map(tuple, np.quantile(usual.astype(float), [0.05, 0.95], axis=0).tolist())),
-        familiar_pass=passing.widened(design.margin),
+        familiar_pass=passing.widened(margins),
         # Drawn defects are no experience of what real ones look like.
-        familiar_reject=(passing if dataset.has_drawn_defects else all_tiles).widened(design.margin),
+        familiar_reject=(passing if dataset.has_drawn_defects else all_tiles).widened(margins),
         colour=pictures and any(FEATURES[name].colour for name in features),
         camera=dataset.camera,
         priced_ms=round(rung.cost, 4) if pictures else 0.0,

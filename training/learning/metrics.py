@@ -108,5 +108,11 @@ def _least_threshold(good: np.ndarray, may_reject: float) -> float:
         return 0.0
     if may_reject >= 0:
         return float(np.interp(may_reject, np.arange(len(falling)), falling)) + 1e-6
-    tail = falling[: max(2, len(falling) // 5)]
-    return float(falling[0] - (tail - tail[-1]).mean() * np.log(max(1 + may_reject, 0.05))) + 1e-6
+    tail = falling[: max(4, len(falling) // 5)]
+    return (
+        float(
+            falling[0]
+            - (tail[:-1] - tail[-1]).sum() / max(len(tail) - 1, 1) * np.log(max(1 + may_reject, 0.05))
+        )
+        + 1e-6
+    )

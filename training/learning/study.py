@@ -42,7 +42,7 @@ SPREAD = 0.9
 BEYOND = 2
 """A ladder's last rung may cost so many times the budget. It only says what more time would buy."""
 TILES_A_FEATURE = 5
-"""With drawn defects, so many distinct good tiles are wanted for each feature."""
+"""With drawn defects, so many distinct good tiles are wanted for each feature, or they drown the maps."""
 HEALED_CAP = 0.3
 
 
@@ -273,7 +273,10 @@ def _excess(problem: Problem, chosen: list[tuple[Part, np.ndarray]]) -> np.ndarr
     for (training, table, *_), columns in chosen:
         watched = table[:, problem.candidates.watched(columns)]
         passing, _ = fit_envelopes(
-            watched[training], problem.bad[training], problem.candidates.prices is not None
+            watched[training],
+            problem.bad[training],
+            problem.undisturbed[training],
+            problem.candidates.prices is not None,
         )
         excess[~training] = passing.excess(watched[~training])
     return excess
@@ -296,9 +299,10 @@ def within_noise(tuned: TunedRung, best: TunedRung, problem: Problem, rows: np.n
 
 def choose_design(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: float) -> Design:
     """The model and its threshold, from the out-of-fold results of `rows` alone."""
-    margin_rows, rows = rows & ~problem.bad, rows & problem.undisturbed
+    rows = rows & problem.undisturbed
     tunings = [tune(problem, rung, rows) for rung in rungs]
-    if problem.drawn.any():
+    # On a print, the features that compare each face are worth more than maps, which know no faces.
+    if problem.drawn.any() and problem.candidates.learnt and problem.candidates.faces is None:
         most = len(np.unique(problem.groups[rows])) / TILES_A_FEATURE
         tunings = [tuned for tuned in tunings if len(tuned.rung.selected) <= most] or tunings
     best = max(tunings, key=lambda tuned: tuned.merit.value)
@@ -308,7 +312,7 @@ def choose_design(problem: Problem, rungs: list[Rung], rows: np.ndarray, cap: fl
         tuned = max(rivals, key=lambda each: len(each.rung.selected))
     else:
         tuned = min(rivals, key=lambda each: each.rung.breadth)
-    margin = choose_margin(tuned.rung.excess[margin_rows], cap)
+    margin = choose_margin(tuned.rung.excess[rows & ~problem.bad], cap)
     # Nor do drawn defects say how faint real ones are, so no gap to them is worth keeping.
     rows = rows & ~problem.drawn
     # Bad tiles are left to the score, so that the threshold lies in the gap where there is one.

@@ -130,10 +130,8 @@ def test_a_stricter_model_shows_every_tile_that_it_would_have_rejected(replay, j
     strict = other_model(threshold=0.0)
     result = replay("--model", strict, "--show", 100)
     assert [change["id"] for change in result["changes"]] == good
-    assert {(change["now"]["verdict"], change["now"]["gate"]) for change in result["changes"]} == {
-        ("reject", "bin"),
-        ("reject", "wash"),
-    }
+    for now in (change["now"] for change in result["changes"]):
+        assert (now["verdict"], now["gate"]) == ("reject", "wash" if now["label"] == "stain" else "bin")
     assert main(["replay", str(journal), "--model", str(strict), "--show", "2"]) == 0
     assert f"--show {len(good)}" in capsys.readouterr().out
 

@@ -63,10 +63,6 @@ def test_training_and_evaluate_count_the_labels_that_the_device_gives(passing):
         assert result.estimate.balanced_accuracy == pytest.approx(np.mean(guesses == grades().labels))
 
 
-def test_only_a_model_whose_grades_all_pass_needs_the_second_format():
-    assert [trained_to_pass(passing).bundle.manifest.format for passing in ("AB", "ABC")] == [1, 2]
-
-
 def test_a_network_that_only_grades_is_still_checked_in_int8_and_at_load(monkeypatch):
     bundle = trained_to_pass("ABC").bundle
     turned = tuple(

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from edge.features.catalogue import Look
 from edge.sim.tiles import draw_tile
+from edge.vision.framing import Framing
 from training.data import extract
 from training.data.dataset import read_dataset
 from training.learning import preparation
@@ -53,7 +54,7 @@ def test_what_a_map_learns_by_heart_earns_no_estimate_above_chance(tmp_path, mon
 
 def test_a_map_depends_on_its_own_tiles_alone_and_not_on_the_number_of_cores(tmp_path, monkeypatch):
     monkeypatch.setattr(crossing, "STEPS", (12, 12))
-    dataset = write_arbitrary(tmp_path, 12, masks=True)
+    dataset = replace(write_arbitrary(tmp_path, 12, masks=True), framing=Framing(False, 96 * 96, 96 * 96))
     bad, held = np.array(dataset.labels) == "bad", np.arange(12) < 4
 
     def learn(tiles, failing, cores):
@@ -62,7 +63,7 @@ def test_a_map_depends_on_its_own_tiles_alone_and_not_on_the_number_of_cores(tmp
 
     before = learn(dataset, bad, cores=1)
     for name in dataset.names[:4]:
-        cv2.imwrite(name, 255 - cv2.imread(name, 0))
+        cv2.imwrite(name, cv2.imread(name, 0)[::-1] // 2)
     marks = {name: marks for name, marks in dataset.marks.items() if name not in dataset.names[:4]}
     after = learn(replace(dataset, marks=marks), bad ^ held, cores=2)
     assert after.parts[0][1] == before.parts[0][1]
