@@ -49,11 +49,8 @@ def mapped(tmp_path_factory):
     from tests.training.damaged import write_yolo
     from training.data.dataset import read_dataset
     from training.learning.pipeline import train
-    from training.maps import crossing
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(crossing, "STEPS", (150, 150))
-        return train(read_dataset(write_yolo(tmp_path_factory.mktemp("yolo"), 24, seed=1)))
+    return train(read_dataset(write_yolo(tmp_path_factory.mktemp("yolo"), 24, seed=1)))
 
 
 @pytest.fixture(scope="session")

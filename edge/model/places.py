@@ -40,7 +40,7 @@ def find_places(model: Model, tile: np.ndarray) -> list[Place]:
     strengths = np.array([cells[..., 0] - each.marks_from for each, cells in zip(maps, found, strict=True)])
     strength = strengths.max(axis=0)
     count, regions = cv2.connectedComponents(cv2.dilate((strength > 0).astype(np.uint8), _NEAR))
-    # A sure defect holds many cells at the int8 limit, and only the middle ones know its kind.
+    # A sure defect holds many cells at the int8 limit, and its peak is the middle one.
     central = cv2.GaussianBlur(np.maximum(strength, 0), (5, 5), 1)
     places = []
     for region in range(1, count):
@@ -54,9 +54,15 @@ def find_places(model: Model, tile: np.ndarray) -> list[Place]:
             min(int(column) * cell + cell // 2, x + box[2] - 1),
             min(int(row) * cell + cell // 2, y + box[3] - 1),
         )
-        kind = kinds[found[surest][row, column, 1:].argmax()] if kinds else ""
+        core = inside & (strength >= strength[inside].max() - 1)
+        kind = kinds[_most_decided(found[surest][core, 1:])] if kinds else ""
         places.append(Place(box, peak, float(strength[row, column]), kind))
     return sorted(places, key=lambda place: -place.strength)
+
+
+def _most_decided(logits: np.ndarray) -> int:
+    """The kind of the cell that is surest of one. Cells beside a defect light up too, but only guess its kind."""
+    return int((logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).max(axis=0).argmax())
 
 
 def _enlarged(found: np.ndarray, times: int, rows: int, columns: int) -> np.ndarray:

@@ -65,7 +65,7 @@ def test_a_map_depends_on_its_own_tiles_alone_and_not_on_the_number_of_cores(tmp
     for name in dataset.names[:4]:
         cv2.imwrite(name, cv2.imread(name, 0)[::-1] // 2)
     marks = {name: marks for name, marks in dataset.marks.items() if name not in dataset.names[:4]}
-    after = learn(replace(dataset, marks=marks), bad ^ held, cores=2)
+    after = learn(replace(dataset, marks=marks), bad & ~held, cores=2)
     assert after.parts[0][1] == before.parts[0][1]
     assert after.shipped != before.shipped
 
