@@ -1,6 +1,6 @@
 """Accuracy and speed on every real set, beside the peers: default settings, the shipped model, the fixed folds.
 
-python -m benchmarks.accuracy [WORD ...] runs the rows that hold one of the words, or all. All take 1.5 core hours.
+python -m benchmarks.accuracy [WORD ...] runs the rows that hold one of the words, or all. All take about two core hours.
 """
 
 import random
