@@ -86,9 +86,7 @@ def run(args: argparse.Namespace) -> int:
     print(describe(model), flush=True)
     methods = comparison.compare_methods(trained)
     both = ", ".join(f"{name} {result.headline:.3f}" for name, result in methods[comparison.SELECTED].items())
-    made_up = (
-        "" if (trained.problem.photos == trained.problem.undisturbed).all() else ", on synthetic tiles too"
-    )
+    made_up = ", on synthetic tiles too" if trained.problem.made_up else ""
     figure, kept = comparison.headline_name(trained), model.manifest.normalisation.name
     print(f"Normalisations, {figure} out of fold{made_up}: {both}; kept {kept}")
     effects = []

@@ -178,8 +178,12 @@ def _survey(reading: Reading) -> Survey:
     )
 
 
+def plan_of(features: Sequence[str], references: Mapping[str, Any], maps: Mapping[str, bytes]) -> Plan:
+    return Plan(features, references, {name: Int8Map(network) for name, network in maps.items()})
+
+
 def _measure_batch(
     sources: list[Source], features: Sequence[str], references: Mapping[str, Any], maps: Mapping[str, bytes]
 ) -> list[np.ndarray | str]:
-    plan = Plan(features, references, {name: Int8Map(network) for name, network in maps.items()})
+    plan = plan_of(features, references, maps)
     return each_tile(sources, lambda reading: np.array(plan(reading.located.tile), np.float32))

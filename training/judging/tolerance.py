@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.features.plan import Plan
 from edge.model.model import Model
-from edge.model.runtime import Int8Map
 from training.data import extract
 from training.data.dataset import Source
 from training.data.edits import AS_TAKEN, Edit
@@ -102,7 +100,7 @@ def _batch(
     references: Mapping[str, Any],
     maps: Mapping[str, bytes],
 ) -> list[Any]:
-    plan = Plan(features, references, {name: Int8Map(network) for name, network in maps.items()})
+    plan = extract.plan_of(features, references, maps)
     return extract.each_tile(
         sources, lambda reading: [plan(reading.edited(edit).located.tile) for edit in edits]
     )

@@ -77,6 +77,11 @@ class Problem:
         return np.array([bool(edit.defect_seed) for edit in self.edits] or [False] * len(self.labels))
 
     @property
+    def made_up(self) -> bool:
+        """Drawn or healed tiles stand in for one side."""
+        return bool(self.drawn.any()) or self.healed
+
+    @property
     def healed(self) -> bool:
         return any(edit.healed for edit in self.edits)
 

@@ -48,7 +48,7 @@ def write_report(
         else None,
         cost_curve=trained and plots.cost_curve(trained),
         methods=methods,
-        made_up=trained and (trained.problem.photos != trained.problem.undisturbed).any(),
+        made_up=trained and trained.problem.made_up,
         budget=trained and evaluation.dataset.table is None and budget.advice(trained),
         effects=effects,
         tolerance=effects and tolerance.in_words(effects),
