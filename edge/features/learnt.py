@@ -15,7 +15,7 @@ BLOCK, CELL, STRIDE = 4, 8, 16
 """A picture's sides must divide by `STRIDE`."""
 MARGIN = 8
 """At least so much is mirrored around a tile, as in training: any other border gives false peaks along the rim."""
-PATCH, PLACE = 64, 32
+PATCH, PLACE = 48, 32
 """A close look takes in `PATCH` pixels, to judge the `PLACE` in their middle."""
 UNSEEN = -12.0
 """The log odds of a cell that got no close look."""
@@ -117,6 +117,8 @@ def mean_of_top(totals: np.ndarray, cells: int) -> float:
 
 
 def kinds_of(found: np.ndarray) -> np.ndarray:
-    """The strongest cell's log odds for each kind, in `UNIT`s."""
-    cell = found.reshape(-1, found.shape[-1])[found[..., 0].argmax()]
-    return (cell[0] + cell[1:] - np.logaddexp.reduce(cell[1:])) / UNIT
+    """The log odds of each kind at the strongest cells, in `UNIT`s. A sure defect holds many at the int8 limit."""
+    odds = found[..., 0]
+    cells = found[odds == odds.max()]
+    kinds = cells[:, 1:].mean(axis=0)
+    return (cells[0, 0] + kinds - np.logaddexp.reduce(kinds)) / UNIT

@@ -16,7 +16,7 @@ MARGIN = 1.0
 SLACK = 1.0
 """Pixels by which a side may be off the axis, or off its fellow's direction, and count as not."""
 _BLOCK_MARGIN = 0.5
-_LEAST_BLOCK = {False: 44, True: 6}
+_LEAST_BLOCK = {False: 20, True: 6}
 """Smaller blocks are slower than a warp, for a straight tile and for a bent one."""
 _MESH = 32
 _BAND = 4

@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from edge.progress import progress
 from training.learning import metrics, normalise, study
+from training.learning.design import chances_of
 from training.learning.network import fit_network
 from training.learning.pipeline import Trained
-from training.learning.study import Problem
+from training.learning.problem import Problem, fit_part
 
 SVM, ALL, SELECTED = "SVM alone, all features", "Network, all features", "Network, selected features"
 ALL_FEATURES_DECAY = 4.0
@@ -41,7 +42,7 @@ def compare_methods(trained: Trained) -> dict[str, dict[str, MethodResult]]:
     shape = (len(problem.labels), len(problem.failing))
     chances = {method: {name: np.zeros(shape) for name in normalise.NAMES} for method in (SVM, ALL, SELECTED)}
     for held in progress(problem.folds, "Comparing methods", unit="fold"):
-        part = study.fit_part(problem, ~held)
+        part = fit_part(problem, ~held)
         for name in normalise.NAMES:
             table = part.normalised(name)
             table -= table[~held].mean(axis=0)
@@ -51,9 +52,12 @@ def compare_methods(trained: Trained) -> dict[str, dict[str, MethodResult]]:
             chances[ALL][name][held] = _network(
                 problem, table if table.shape[1] <= WIDE else _components(gram, held), held
             )
-    for rung in trained.rungs:
-        if rung.selected is trained.design.tuned.rung.selected:
-            chances[SELECTED][rung.normalisation] = study.tune(problem, rung, problem.undisturbed).chances
+    members = trained.design.members
+    twins = [rung for rung in trained.rungs if any(rung.selected is each.rung.selected for each in members)]
+    for name in normalise.NAMES:
+        chances[SELECTED][name] = chances_of(
+            [study.tune(problem, rung, problem.undisturbed) for rung in twins if rung.normalisation == name]
+        )
     return {
         method: {name: result_of(trained, each) for name, each in both.items()}
         for method, both in chances.items()

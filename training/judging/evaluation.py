@@ -18,7 +18,7 @@ from training.data import extract
 from training.data.dataset import Dataset, Source
 from training.data.groups import MOST_SOUGHT, find_groups
 from training.data.repeats import Fingerprint, fingerprint
-from training.learning import study
+from training.learning import held_out
 from training.learning.pipeline import Trained
 
 
@@ -30,7 +30,7 @@ class Evaluation(NamedTuple):
     labels: np.ndarray
     bad: np.ndarray
     groups: np.ndarray
-    judged: study.HeldOut
+    judged: held_out.HeldOut
     estimate: Estimate
     unread: tuple[str, ...] = ()
     """For each picture that could not be read or held in memory, the error that names it."""
@@ -77,12 +77,12 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     classes = list(dict.fromkeys([*manifest.classes, *names, *guesses]))
     codes = {name: code for code, name in enumerate(classes)}
     labels = np.array([codes[name] for name in names])
-    judged = study.HeldOut(
+    judged = held_out.HeldOut(
         np.array([verdict.score for verdict in verdicts]),
         np.array([codes[guess] for guess in guesses]),
         np.array([verdict.reject for verdict in verdicts]),
     )
-    estimate = study.estimate(labels, bad, groups, judged, manifest.all_pass)
+    estimate = held_out.estimate(labels, bad, groups, judged, manifest.all_pass)
     return Evaluation(dataset, classes, labels, bad, groups, judged, estimate, tuple(unread.values()))
 
 

@@ -110,10 +110,6 @@ class Candidates:
         companions = [self.names.index(top_feature(look, cells)) for look in taken for cells in COMPANIONS]
         return np.array(companions, int)
 
-    def breadth(self, selected: np.ndarray) -> int:
-        of_maps = (np.isin(selected, columns).sum() for columns in self.learnt.values())
-        return len(selected) - sum(max(int(count) - 1, 0) for count in of_maps)
-
     @cached_property
     def learnt(self) -> dict[str, np.ndarray]:
         """The columns of each learnt map."""

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from training.data.dataset import Dataset
 from training.data.extract import Survey
 from training.learning import metrics
-from training.learning.study import Problem
+from training.learning.problem import Problem
 
 FEW_TILES = 10
 TELLING_AUROC = 0.7

@@ -18,12 +18,12 @@ from edge.terms.errors import TilegateError
 from training.data import extract
 from training.data.dataset import Dataset, as_text
 from training.learning import metrics
+from training.learning.design import Design
 from training.learning.familiar import fit_envelopes, margins_for
 from training.learning.int8 import quantize
-from training.learning.network import class_weights, fit_network
+from training.learning.network import averaged, class_weights, fit_network
 from training.learning.normalise import fit_normalisation
 from training.learning.preparation import Prepared
-from training.learning.study import Design
 
 GOLDEN_SIDE = 384
 INT8_ROWS = 5000
@@ -34,11 +34,11 @@ INT8_SCORE_ERROR = 0.03
 def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset) -> Bundle:
     """`rest` has the rows that were not studied, where the data set is large."""
     dataset, problem = prepared.dataset, prepared.problem
-    candidates, rung = problem.candidates, design.tuned.rung
-    columns, inputs = candidates.watched(rung.selected), len(rung.selected)
+    candidates, selected = problem.candidates, design.selected
+    columns, inputs = candidates.watched(selected), len(selected)
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
-    table, floors = problem.whole.table[:, columns], problem.whole.floors[rung.selected]
+    table, floors = problem.whole.table[:, columns], problem.whole.floors[selected]
     learnt, maps = _chosen_maps(prepared, features)
     if rest.table is not None:
         dataset, table = dataset.with_rows(rest), np.r_[table, rest.table[:, columns]]
@@ -51,12 +51,18 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
     labels = np.searchsorted(classes, dataset.labels)
     bad, pictures = problem.failing[labels], dataset.table is None
 
-    normalisation = fit_normalisation(rung.normalisation, table[:, :inputs], floors)
+    normalisation = fit_normalisation(design.members[0].rung.normalisation, table[:, :inputs], floors)
     normalised = Normaliser(normalisation)(table[:, :inputs])
     # Each class weighs what it did in a fold's training part, so that scores stay on the scale of the threshold.
     totals = np.bincount(problem.labels, class_weights(problem.labels)) * (1 - 1 / len(problem.folds))
     weights = (totals / np.bincount(labels))[labels]
-    network = fit_network(normalised, labels, len(classes), design.tuned.decay, problem.seed, weights)
+    members = []
+    for rung, decay, *_ in design.members:
+        own = np.searchsorted(selected, rung.selected)
+        members.append(
+            (own, fit_network(normalised[:, own], labels, len(classes), decay, problem.seed, weights))
+        )
+    network = averaged(members, normalised)
     undisturbed = np.array([not source.edit.disturbs for source in dataset.sources])
     passing, all_tiles = fit_envelopes(table, bad, undisturbed, pictures)
     photographed = Counter(compress(dataset.labels, dataset.photos))
@@ -80,7 +86,7 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
         familiar_reject=(passing if dataset.has_drawn_defects else all_tiles).widened(margins),
         colour=pictures and any(FEATURES[name].colour for name in features),
         camera=dataset.camera,
-        priced_ms=round(rung.cost, 4) if pictures else 0.0,
+        priced_ms=round(candidates.cost(selected), 4) if pictures else 0.0,
         trained_on=dict(sorted(photographed.items())),
         synthetic=dataset.has_drawn_defects,
         seed=problem.seed,

@@ -1,6 +1,7 @@
 """The float network: one hidden layer, from normalised features to a logit for each class."""
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.neural_network import MLPClassifier
 HIDDEN_UNITS = 24
 ITERATIONS = 50
 ABSENT_LOGIT = -30.0
+LEAST_SWING = 1e-4
+"""A hidden unit that moves no logit by this much is left out."""
 
 
 class Network(NamedTuple):
@@ -64,3 +67,30 @@ def fit_network(
     outputs[:, fitted.classes_], biases[fitted.classes_] = second, bias
     layers = (first, fitted.intercepts_[0] - centre @ first, outputs, biases)
     return Network(*(layer.astype(np.float32) for layer in layers))
+
+
+def averaged(members: Sequence[tuple[np.ndarray, Network]], table: np.ndarray) -> Network:
+    """One network whose logits are the mean of the members', each of which takes some columns of `table`.
+
+    Every hidden unit peaks at 1 on `table`, since in int8 they share one scale.
+    """
+    places, networks = zip(*members, strict=True)
+    identity = np.eye(table.shape[1], dtype=np.float32)
+    whole = Network(
+        np.hstack(
+            [identity[:, own] @ each.hidden_weights for own, each in zip(places, networks, strict=True)]
+        ),
+        np.hstack([each.hidden_bias for each in networks]),
+        np.vstack([each.output_weights for each in networks]) / len(networks),
+        np.mean([each.output_bias for each in networks], axis=0),
+    )
+    hidden = whole.hidden(table)
+    swing = np.ptp(hidden, axis=0) * np.abs(whole.output_weights).max(axis=1)
+    kept = swing >= min(LEAST_SWING, swing.max())
+    peaks = np.maximum(hidden.max(axis=0)[kept], 1e-6)
+    return Network(
+        whole.hidden_weights[:, kept] / peaks,
+        whole.hidden_bias[kept] / peaks,
+        whole.output_weights[kept] * peaks[:, None],
+        whole.output_bias + hidden.mean(axis=0)[~kept] @ whole.output_weights[~kept],
+    )

@@ -13,10 +13,13 @@ from training.data.dataset import GOOD, Dataset, find_pass_classes
 from training.data.made_up import LEAST_GOOD, SYNTHETIC_CLASS, with_drawn_defects, with_healed_tiles
 from training.learning import ladders, study
 from training.learning.candidates import Candidates
+from training.learning.design import Design, Limits, choose_design
 from training.learning.finish import finish
+from training.learning.held_out import HeldOut, estimate, hold_out
 from training.learning.preparation import prepare, with_maps
 from training.learning.prices import cnn_ms
-from training.learning.study import Design, HeldOut, Problem, Rung
+from training.learning.problem import Problem
+from training.learning.study import Rung
 from training.maps.crossing import Maps
 
 STUDY_ROWS = 2000
@@ -64,17 +67,17 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     budget = _budget(prepared.problem.candidates, options)
     if dataset.table is None and options.maps and not prepared.problem.all_pass:
         prepared = with_maps(prepared, options.budget_ms)
-    problem, cap = prepared.problem, options.max_false_rejects
+    problem, limits = prepared.problem, Limits(options.max_false_rejects, budget, bool(options.budget_ms))
     tried = study.cross_validate(problem, budget, _ladders(problem, budget, options))
     rungs, dearer = ([rung for rung in tried if (rung.cost > budget) == over] for over in (False, True))
     if not rungs:
         raise _nothing_fits(problem.candidates, options)
-    design = study.choose_design(problem, rungs, np.ones(len(problem.labels), bool), cap)
-    held_out = study.hold_out(problem, rungs, cap)
+    design = choose_design(problem, rungs, np.ones(len(problem.labels), bool), limits)
+    held_out = hold_out(problem, rungs, limits)
     labels, bad, groups = (each[problem.photos] for each in (problem.labels, problem.bad, problem.groups))
-    estimate = study.estimate(labels, bad, groups, held_out.take(problem.photos), problem.all_pass)
+    figures = estimate(labels, bad, groups, held_out.take(problem.photos), problem.all_pass)
     rest = dataset.take(np.setdiff1d(np.arange(len(dataset.names)), sample))
-    bundle = finish(prepared, design, estimate, rest)
+    bundle = finish(prepared, design, figures, rest)
     return Trained(
         bundle, prepared.dataset, problem, rungs, dearer, budget, design, held_out, options, prepared.maps
     )

@@ -13,7 +13,7 @@ from training.data.made_up import with_disturbed_tiles
 from training.learning import cautions
 from training.learning.candidates import Candidates, from_surveys
 from training.learning.prices import budget_for_look
-from training.learning.study import Problem
+from training.learning.problem import Problem
 from training.maps.crossing import PARTS, Maps, choose_looks, learn_maps
 
 

@@ -40,7 +40,7 @@ def cnn_ms(picture_shape: tuple[int, ...]) -> float:
 
 def budget_for_look(tile_shape: tuple[int, ...], halvings: int) -> float:
     """At which a map of the whole tile, at that size, takes half of the time."""
-    return 2 * price_ms("look", prod(tile_shape[:2]) // 4**halvings) * _table()["in_a_plan"][0]
+    return 2 * price_ms("look", prod(tile_shape[:2]) // 4**halvings)
 
 
 def _blank_map(blocks: np.ndarray) -> np.ndarray:
@@ -86,5 +86,7 @@ def price_features(features: Sequence[str], tile_shape: tuple[int, ...], odd_siz
     )
     needs = sparse.csc_array((np.ones(len(links)), links.T), (len(STEPS), len(features)))
     alone = np.array([price_ms(*work_of(name, values)) for name in STEPS])
-    alone[[rows[name] for name in LOOKS]] += odd_sizes * price_ms("resize_map", 0)
-    return Prices(alone * _table()["in_a_plan"][0], needs)
+    # A map is one long call, which cold caches hardly slow.
+    with_resizing = alone + odd_sizes * price_ms("resize_map", 0)
+    is_map = [name in LOOKS for name in STEPS]
+    return Prices(np.where(is_map, with_resizing, alone * _table()["in_a_plan"][0]), needs)

@@ -18,6 +18,8 @@ from training.maps.specimens import MOST_WINDOWS, WINDOW, Specimen, gather
 PARTS = 3
 STEPS = (400, 700)
 """One for every two photos, within these bounds."""
+CLOSE_STEPS = 4
+"""Times as many for a close look, whose crops are a quarter of the size."""
 WHOLE_PX = 600_000
 """A larger tile is halved before a map looks at all of it."""
 CLOSE_FROM_PX = 800_000
@@ -88,9 +90,10 @@ def learn_maps(
             size = MOST_WINDOWS * WINDOW**2 if look.close else values
             rows = photos[dataset.take(photos).sample(MOST_VALUES // size, seed)]
             specimens = gather(dataset.take(rows), bad[rows], look, kinds)
+            own_steps = steps * CLOSE_STEPS if look.close else steps
             for part, held in enumerate(parts):
                 seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]
-                yield delayed(_learn)(seen, look.halvings, len(kinds), steps, (seed, number, part))
+                yield delayed(_learn)(seen, look.halvings, len(kinds), own_steps, (seed, number, part))
 
     workers = Parallel(min(cpu_count(), len(parts)), return_as="generator", max_nbytes=None)
     with extract.workers_may_die():

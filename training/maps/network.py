@@ -15,18 +15,21 @@ from training.data.marks import DEFECT
 from training.flatbuffer import Activations, Graph, Operators
 from training.maps.crops import CROP, GREY, Batch
 
-WIDTH = 32
+WIDE, NARROW = 32, 16
 LAYERS = {
-    "first": (2, BLOCK * BLOCK, WIDTH),
-    "second": (2, WIDTH, WIDTH),
-    "near": (3, WIDTH, WIDTH),
-    "far": (3, WIDTH, WIDTH),
-    "farther": (3, WIDTH, WIDTH),
-    "from_far": (1, WIDTH, 4 * WIDTH),
-    "from_near": (1, WIDTH, WIDTH),
-    "logits": (1, WIDTH, 1 + MOST_KINDS),
+    "first": (2, BLOCK * BLOCK, WIDE),
+    "second": (2, WIDE, NARROW),
+    "near": (3, NARROW, NARROW),
+    "far": (3, NARROW, WIDE),
+    "farther": (3, WIDE, WIDE),
+    "from_far": (1, WIDE, 4 * NARROW),
+    "from_near": (1, NARROW, NARROW),
+    "logits": (1, NARROW, 1 + MOST_KINDS),
 }
-"""For each convolution: its side, and its channels in and out. In colour, the first takes three times as many."""
+"""For each convolution: its side, and its channels in and out. In colour, the first takes three times as many.
+
+That is 264 multiplications a pixel. Without int8 dot products, as on a Pi 4, time goes with their number.
+"""
 LOGIT_RANGE = (-12.0, 20.0)
 HEADROOM = 1.15
 """Of each int8 range, over what some batches of crops reach."""
@@ -76,8 +79,8 @@ class _Wiring(NamedTuple):
 
     def through(self, pictures: Any) -> Any:
         convolve, pool, spread, join = self
-        fine = convolve("second", convolve("first", pictures, True), True)
-        near = convolve("near", pool("cells", fine), True)
+        cells = pool("cells", convolve("first", pictures, True))
+        near = convolve("near", convolve("second", cells, True), True)
         far = convolve("farther", convolve("far", pool("wide_cells", near), True), True)
         context = spread("spread", convolve("from_far", far, False))
         return convolve("logits", join("joined", convolve("from_near", near, False), context), False)
@@ -190,11 +193,11 @@ def as_tflite(network: Network, blocks: np.ndarray, kinds: int, offset: float = 
 
     def pool(name: str, x: int) -> int:
         options = dict.fromkeys(("strideH", "strideW", "filterHeight", "filterWidth"), 2)
-        return graph.add(name, resized(x, 0.5, WIDTH), Operators.MAX_POOL_2D, [x], "Pool2DOptions", **options)
+        return graph.add(name, resized(x, 0.5, graph.shape(x)[-1]), Operators.MAX_POOL_2D, [x], "Pool2DOptions", **options)
 
     def spread(name: str, x: int) -> int:
         return graph.add(
-            name, resized(x, 2, WIDTH), Operators.DEPTH_TO_SPACE, [x], "DepthToSpaceOptions", blockSize=2
+            name, resized(x, 2, NARROW), Operators.DEPTH_TO_SPACE, [x], "DepthToSpaceOptions", blockSize=2
         )
 
     def join(name: str, x: int, y: int) -> int:

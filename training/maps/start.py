@@ -16,7 +16,7 @@ from training.maps.network import LAYERS, Network, Weights, as_input, learn, opt
 from training.maps.specimens import Specimen
 from training.maps.surfaces import draw_surface
 
-SURFACES, DEFECTS, STEPS = 4000, 30_000, 18_000
+SURFACES, DEFECTS, STEPS = 4000, 30_000, 24_000
 WHITENING_FLOOR = 0.2
 """Of the mean variance. Directions that vary less are mostly noise, and are not blown up."""
 PACE = 0.5 * 15 / 14

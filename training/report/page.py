@@ -47,6 +47,7 @@ def write_report(
         if evaluation.estimate.auroc_interval
         else None,
         cost_curve=trained and plots.cost_curve(trained),
+        trained_members=trained and len(trained.design.members),
         methods=methods,
         made_up=trained and trained.problem.made_up,
         budget=trained and evaluation.dataset.table is None and budget.advice(trained),

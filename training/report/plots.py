@@ -38,7 +38,7 @@ def errors(evaluation: Evaluation, threshold: float) -> bytes:
 
 
 def cost_curve(trained: Trained) -> bytes:
-    problem, chosen = trained.problem, trained.design.tuned
+    problem, chosen = trained.problem, trained.design
     priced = problem.candidates.prices is not None
     axes = _axes(
         "Priced milliseconds a tile" if priced else "Columns kept", f"Out of fold: {headline_name(trained)}"
@@ -54,9 +54,8 @@ def cost_curve(trained: Trained) -> bytes:
             if rung.normalisation == name
         )
         axes.plot(*zip(*points, strict=True), ".-", color=colour, label=name)
-    axes.plot(
-        *point(chosen), "o", color=RED, markersize=9, label=f"Chosen: {len(chosen.rung.selected)} features"
-    )
+    cost, figure = problem.candidates.cost(chosen.selected), result_of(trained, chosen.chances).headline
+    axes.plot(cost, figure, "o", color=RED, markersize=9, label=f"Chosen: {len(chosen.selected)} features")
     axes.ticklabel_format(useOffset=False)
     axes.set_ylim(min(axes.get_ylim()[0], 0.95), min(axes.get_ylim()[1], 1.003))
     return _png(axes)
