@@ -9,10 +9,7 @@ import numpy as np
 
 from benchmarks.peer import SHARED
 from benchmarks.trials import Split, Trial
-from edge.model.model import Model
-from edge.model.places import find_places
-from training.data.dataset import Source, read_dataset
-from training.data.extract import read_tile
+from training.data.dataset import read_dataset
 
 SIDE, TURNS = 1456, 4
 
@@ -38,19 +35,17 @@ def ceramic_splits(folder: Path) -> list[Split]:
 
 
 def count_places(trials: Sequence[Trial]) -> tuple[float, float]:
-    """The share of defects that a place touches, and the places a tile that touch none. The limit is the model's own."""
+    """The share of marked defects that the box of a verdict's defect touches, and the boxes a tile that touch none."""
     found, false = [], []
     for trial in trials:
-        model = Model(trial.bundle)
-        for source in trial.split.test.sources:
-            reading = read_tile(Source(source.file, framing=model.manifest.framing or None))
-            boxes = [place.box for place in find_places(model, reading.located.tile)]
-            touches = np.zeros((len(source.marks), len(boxes)), bool)
+        for source, verdict in zip(trial.split.test.sources, trial.verdicts, strict=True):
+            shape = cv2.imread(source.file, cv2.IMREAD_GRAYSCALE).shape
+            touches = np.zeros((len(source.marks), len(verdict.defects)), bool)
             for number, mark in enumerate(source.marks):
-                marked = reading.marked([mark])
-                touches[number] = [
-                    marked[y : y + height, x : x + width].any() for x, y, width, height in boxes
-                ]
+                outline = (np.array(mark.outline) * shape[::-1]).astype(np.int32)
+                marked = cv2.fillPoly(np.zeros(shape, np.uint8), [outline], 1)
+                boxes = (defect.box for defect in verdict.defects)
+                touches[number] = [marked[top:bottom, left:right].any() for left, top, right, bottom in boxes]
             found += touches.any(axis=1).tolist()
             false.append((~touches.any(axis=0)).sum())
     return float(np.mean(found)), float(np.mean(false))

@@ -59,7 +59,7 @@ def read_photos(name: str) -> list[Photo]:
 
 
 def judge(inspector: Inspector, pictures: Iterable[np.ndarray]) -> list[Verdict]:
-    return list(map(Station(inspector.model, watched=True).inspect, pictures))
+    return list(map(Station(inspector.model, on_line=True).inspect, pictures))
 
 
 def belt(photos: Sequence[Photo], rng: Random) -> Iterator[int]:

@@ -5,21 +5,26 @@ import re
 import tarfile
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 import cv2
 import msgspec
+import numpy as np
 
 from deploy.remote import Host, add_ssh_arguments
 from edge.camera.record import FILE_NAME as CAMERA_FILE
 from edge.camera.record import as_record, check_folder, differences, write_record
 from edge.config.journal import DATABASE
-from edge.files.pictures import MAX_FILE_BYTES, decode_picture, is_hidden
+from edge.files.labelme import write_marks
+from edge.files.layout import is_no_class
+from edge.files.pictures import MAX_FILE_BYTES, decode_picture, is_hidden, read_picture
 from edge.files.writing import write_atomically
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.reviewed import LISTING, Listing, Reviewed, write_reviewed
 from edge.station.collector import for_training
+from edge.terms.defects import Marking
 from edge.terms.errors import TilegateError
 
 GREETING_BYTES = 100_000
@@ -27,7 +32,7 @@ PRODUCT_FILE = "pulled.json"
 _PULLED = re.compile(r"\d{6}-[\w-]+-(tile|frame)\.png", re.ASCII)
 _PICTURE = re.compile(r"\w[\w-]{,100}\.png", re.ASCII)
 _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
-_NOT_CLASSES = ("masks", "ground_truth", CAMERA_FILE, PRODUCT_FILE, "labels.csv")
+_NOT_CLASSES = (CAMERA_FILE, PRODUCT_FILE, "labels.csv")
 
 
 class Product(msgspec.Struct):
@@ -78,7 +83,11 @@ def run(args: argparse.Namespace) -> int:
 def folder_name(label: str) -> str:
     """The label itself, unless it could not be a class folder. Training undoes the %-escapes."""
     name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", label)
-    return f"%{ord(name[0]):02X}{name[1:]}" if is_hidden(name) or name.lower() in _NOT_CLASSES else name
+    return (
+        f"%{ord(name[0]):02X}{name[1:]}"
+        if is_hidden(name) or is_no_class(name) or name.lower() in _NOT_CLASSES
+        else name
+    )
 
 
 def _unpack(stream: IO[bytes], folder: Path, recipe: str | None, host: str) -> tuple[Counter[str], int]:
@@ -112,7 +121,10 @@ def _unpack(stream: IO[bytes], folder: Path, recipe: str | None, host: str) -> t
             for earlier in (other / tile.file for other in classes):
                 if earlier.exists() and not (path and earlier.samefile(path)):
                     earlier.unlink()  # The operator has since said otherwise.
+                    for left in (earlier.with_suffix(".json"), _note_of(earlier)):
+                        left.unlink(missing_ok=True)
             if path:
+                _save_marks(tile, read, path)
                 labels[tile.label] += 1
     return labels, new
 
@@ -173,3 +185,26 @@ def _save(png: bytes, path: Path) -> bool:
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, png if picture is tile else cv2.imencode(".png", picture)[1].tobytes())
     return True
+
+
+def _note_of(picture: Path) -> Path:
+    """The marks as they were last pulled."""
+    return picture.with_name(f".{picture.stem}.pulled")
+
+
+def _save_marks(tile: Reviewed, read: Callable[[str], bytes], path: Path) -> None:
+    """Marks that `tilegate mark` has since changed here stay, unless the operator's have changed too."""
+    sent, note = msgspec.json.encode(tile.marks), _note_of(path)
+    if sent == (note.read_bytes() if note.exists() else b"[]"):
+        return
+    # The picture may have been given a belt all round.
+    judged, saved = (
+        np.array(each.shape[1::-1] * 2)
+        for each in (decode_picture(read(tile.file), tile.file), read_picture(path))
+    )
+    marks = [
+        Marking(mark.kind, tuple(((mark.box * judged + (saved - judged) / 2) / saved).tolist()))
+        for mark in tile.marks
+    ]
+    write_marks(path, tuple(saved[1::-1].tolist()), marks)
+    write_atomically(note, sent)

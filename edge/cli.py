@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": ("training.commands.demo", "draw synthetic tiles, train on them and run a virtual belt"),
     "train": ("training.commands.train", "train a model on labelled pictures or a table of features"),
     "evaluate": ("training.commands.evaluate", "measure a model on new labelled tiles"),
+    "mark": ("training.commands.mark", "mark the defects on a folder of pictures, in a browser"),
     "classify": ("edge.commands.classify", "judge a picture, a folder or a table"),
     "info": ("edge.commands.info", "show what a model measures and how well it did"),
     "shade": ("edge.commands.shade", "learn shade lots from reference tiles, and add them to a model"),

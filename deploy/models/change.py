@@ -14,6 +14,7 @@ from edge.daemon.models import shadow_path
 from edge.daemon.recipes import Recipes
 from edge.files.writing import write_atomically
 from edge.station.fit import line_station
+from edge.station.rule_files import rules_beside
 from edge.terms.changes import SetShadow, UseModel
 from edge.terms.errors import TilegateError
 from edge.terms.status import Status
@@ -43,7 +44,7 @@ def roll_back(config: Config, recipe: str | None = None) -> str:
         if not versions.earlier:
             raise TilegateError("There is no earlier model to go back to. Push the one that you want.")
         before, path = versions.current, versions.path(versions.earlier[-1].digest)
-        model = line_station(config, path).model.model_id
+        model = line_station(config, path, rules=rules_beside(versions.target)).model.model_id
         outcome = _run(config, versions, UseModel(path=str(path), who=this_user(), back=True), model)
         versions.retreat()
         return f"{model} {outcome}{f', in place of {before.model}' if before else ''}."
@@ -67,7 +68,7 @@ def end_shadow(config: Config, recipe: str | None = None) -> str:
 def _checked(config: Config, versions: Versions, content: bytes, name: str) -> tuple[Path, str]:
     path = versions.stage(content)
     try:
-        return path, line_station(config, path).model.model_id
+        return path, line_station(config, path, rules=rules_beside(versions.target)).model.model_id
     except TilegateError as error:
         raise TilegateError(
             f"Refused, and nothing has changed. {str(error).replace(str(path), name)}"

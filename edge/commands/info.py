@@ -41,6 +41,7 @@ def facts(model: Model) -> dict[str, object]:
         "features": manifest.features[: manifest.inputs],
         "sentinels": manifest.features[manifest.inputs :],
         "shades": msgspec.to_builtins(manifest.shades),
+        "kinds": manifest.defect_kinds if manifest.maps else (),
         "maps": list(model.maps),
         "framing": msgspec.to_builtins(manifest.framing or None),
         "normalisation": manifest.normalisation.name,
@@ -59,6 +60,8 @@ def describe(model: Model) -> str:
         f"Selected features ({manifest.inputs}, {manifest.normalisation.name}):",
         *(f"  {model.describe(name)}" for name in manifest.features[: manifest.inputs]),
     ]
+    if manifest.maps:
+        lines.append(f"Places and measures: {', '.join(manifest.defect_kinds)}")
     if shades := manifest.shades:
         lines.append(f"Shade lots, each within {shades.tolerance:g} {shades.unit}: {', '.join(shades.lots)}")
     if manifest.kind == "pictures":
@@ -69,6 +72,7 @@ def describe(model: Model) -> str:
     if framing := manifest.framing:
         lines.append(
             f"Its pictures {'show belt around the tile' if framing.belt else 'are cropped to the tile'}"
+            + (f", and have {framing.bits} bits in 16-bit files" if framing.bits < 16 else "")
         )
     lines += [
         f"Estimated on held-out tiles{' and synthetic defects' if drawn else ''}:",

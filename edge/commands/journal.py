@@ -123,6 +123,8 @@ def _describe(summary: JournalSummary, whole_ms: tuple[int, int] | None) -> None
         ("Not sorted by a verdict", summary.causes, summary.tiles),
         ("Fates", summary.fates, summary.tiles),
         ("Gates chosen", summary.gates, summary.tiles),
+        ("Grades", summary.grades, summary.tiles),
+        ("Defects", summary.defects, sum(summary.defects.values())),
         ("Shade lots", summary.lots, summary.tiles),
         ("Models", summary.models, summary.tiles),
         ("Recipes", summary.recipes, summary.tiles),

@@ -11,12 +11,14 @@ from edge.journal.reader import read_journal
 from edge.journal.replay import Replay, Sorting, replay
 from edge.journal.times import local_time
 from edge.model.model import Model
+from edge.station.rule_files import read_rules
 from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stretch_arguments(parser)
     parser.add_argument("--model", type=Path, help="show what this model would have changed")
+    parser.add_argument("--rules", type=Path, metavar="FILE", help="show what these rules would have changed")
     parser.add_argument(
         "--show", type=int, default=20, metavar="N", help="list N changed tiles (default: 20)"
     )
@@ -29,6 +31,7 @@ def run(args: argparse.Namespace) -> int:
     other = Model(args.model) if args.model else None
     if other:
         other.check_kind("pictures", "the line's models")
+    rules = read_rules(args.rules) if args.rules else None
     with read_journal(chosen_journal(args)) as reader:
         total = reader.counts(stretch).total()
         if not total:
@@ -36,12 +39,14 @@ def run(args: argparse.Namespace) -> int:
                 "There are no tiles in that stretch. `tilegate journal` shows what is recorded."
             )
         tiles = tqdm(reader.tiles(stretch), total=total, unit=" tiles", delay=1, leave=False, disable=None)
-        result = replay(reader, tiles, other, args.show)
+        result = replay(reader, tiles, other, args.show, rules)
     if args.json:
         print(msgspec.json.encode(result, enc_hook=dict).decode())
     else:
         _describe(result)
-    return int(result.not_judged.total() == result.tiles or bool(result.changed and not other))
+    return int(
+        result.not_judged.total() == result.tiles or bool(result.changed and not (other or args.rules))
+    )
 
 
 def _describe(result: Replay) -> None:
@@ -77,5 +82,5 @@ def _describe(result: Replay) -> None:
 
 
 def _brief(sorting: Sorting) -> str:
-    name = "unknown" if sorting.verdict == "unknown" else sorting.label
+    name = "unknown" if sorting.verdict == "unknown" else sorting.grade or sorting.label
     return name if sorting.score is None else f"{sorting.score:.3f} {name}"

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from tqdm import tqdm
 
+from edge.commands.rule_options import add_rule_arguments
 from edge.commands.run import tile_count
 from edge.config import load_config
 from edge.files.writing import check_destination, head_of, write_atomically
@@ -27,18 +28,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--journal", type=Path, metavar="FOLDER", help="record a journal; with --console, pictures too"
     )
     parser.add_argument(
-        "--console", type=_port, metavar="PORT", help="run in real time, and serve the operator's pages"
+        "--console", type=port_number, metavar="PORT", help="run in real time, and serve the operator's pages"
     )
     parser.add_argument(
         "-c", "--config", type=Path, metavar="FILE", help="use this line's belt, gates, calibration and size"
     )
+    add_rule_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config) if args.config else None
     if args.log:
-        inputs = [args.model, args.images, args.config]
+        inputs = [args.model, args.images, args.config, args.rules]
         check_destination(args.log, "a log of `simulate`", _is_log, inputs)
     log = bytearray()
     with tqdm(
@@ -63,6 +65,8 @@ def run(args: argparse.Namespace) -> int:
             drift=args.drift,
             seed=args.seed,
             config=config,
+            rules=args.rules,
+            mm_per_px=args.mm_per_px,
             journal=args.journal,
             console=args.console,
             on_tile=on_tile,
@@ -78,7 +82,7 @@ def _is_log(path: Path) -> bool:
     return first.startswith(b'{"file": ') and b'"lifted_off": ' in first
 
 
-def _port(text: str) -> int:
+def port_number(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 65_536:
         raise argparse.ArgumentTypeError(f"{text!r} is no port; give a number such as 8080")
     return int(text)
@@ -94,6 +98,7 @@ def _as_text(summary: Summary) -> str:
         "passed unproven": f"{summary.passed_unproven:,}",
         "misrecorded": f"{summary.misrecorded:,}",
         "rejected for": _listed(summary.rejected_for),
+        "grades": _listed(summary.grades),
         "shade lots": ", ".join(f"{lot} {count:,}" for lot, count in sorted(summary.lots.items())),
         "faults injected": _listed(summary.injected),
         "alarms": _listed(summary.alarms),

@@ -102,17 +102,19 @@ class Config(Section, frozen=True, kw_only=True):
         if not any(gate.takes_all for gate in self.gates):
             raise ValueError(
                 "no gate parts rejects from good tiles; one [[gate]] needs "
-                'takes = "rejects" or "passes", and no `classes`, `lots` or `rejected_for`'
+                'takes = "rejects" or "passes", and no `classes`, `grades`, `lots` or `rejected_for`'
             )
         takers: dict[tuple[str | None, ...], str] = {}
         for gate in self.gates:
             kinds, lots = (("shade",), ()) if NO_LOT in gate.lots else (gate.rejected_for, gate.lots)
-            for tiles in product(gate.classes or (None,), lots or (None,), kinds or (None,)):
+            for tiles in product(
+                gate.classes or (None,), lots or (None,), kinds or (None,), gate.grades or (None,)
+            ):
                 other = takers.setdefault((gate.takes, *tiles), gate.name)
                 if other != gate.name:
                     raise ValueError(
                         f"gates `{other}` and `{gate.name}` take the same tiles; "
-                        "change `takes`, `classes`, `lots` or `rejected_for`"
+                        "change `takes`, `classes`, `grades`, `lots` or `rejected_for`"
                     )
 
     def _check_pins(self) -> None:

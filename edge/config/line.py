@@ -69,6 +69,8 @@ class GateSettings(Section, frozen=True, kw_only=True):
     """Narrows `takes` to these labels."""
     lots: tuple[str, ...] = ()
     """Narrows `takes` to these shade lots."""
+    grades: tuple[str, ...] = ()
+    """Narrows `takes` to these grades of the rules."""
     rejected_for: tuple[RejectKind, ...] = ()
     """Narrows `takes` to these kinds of reject."""
     scores: tuple[Score, Score] | None = None
@@ -98,13 +100,17 @@ class GateSettings(Section, frozen=True, kw_only=True):
             )
         if NO_LOT in self.lots and self.classes:
             raise ValueError(f'lots = ["{NO_LOT}"] takes tiles of every class; remove `classes`')
+        if self.grades and self.takes != "passes":
+            raise ValueError('grades need takes = "passes"')
         if self.rejected_for and (self.takes != "rejects" or self.classes or self.lots):
             raise ValueError('rejected_for needs takes = "rejects", and no `classes` or `lots`')
 
     @property
     def takes_all(self) -> bool:
         """Every reject, or every good tile, that no other gate names."""
-        return self.takes != "look-again" and not (self.classes or self.lots or self.rejected_for)
+        return self.takes != "look-again" and not (
+            self.classes or self.lots or self.grades or self.rejected_for
+        )
 
 
 class SignalSettings(Section, frozen=True, kw_only=True):
@@ -121,6 +127,7 @@ class LimitSettings(Section, frozen=True, kw_only=True):
     uninspected_in_a_row: Annotated[int, Meta(ge=1)] = 25
     rejects_in_a_row: Annotated[int, Meta(ge=0)] = 10
     """0 turns this alarm off."""
+    same_place: bool = True
     drift: bool = True
     """Whether to watch for slow changes in the light, the lens and the product."""
     blind_s: Annotated[float, Meta(ge=1, le=3600)] = 30.0

@@ -1,4 +1,4 @@
-"""What can be shown of a recorded tile: its picture, the place that decided, and the features that did."""
+"""What can be shown of a recorded tile: its picture's size, and the features that decided."""
 
 import base64
 import contextlib
@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from edge.files.pictures import read_picture
-from edge.journal.picture_folder import TILE_SUFFIX
 from edge.journal.reader import read_journal
 from edge.journal.rejudge import recorded_model
 from edge.journal.rows import RecordedTile
@@ -22,8 +21,6 @@ from edge.model.model import Model
 from edge.terms.errors import TilegateError
 
 SHOWN_FEATURES = 4
-HEAT_PX = 360
-HEAT_BGR = (40, 60, 255)
 BAR_MARGIN = 0.08
 
 cv2.setNumThreads(1)
@@ -55,9 +52,6 @@ class Why(NamedTuple):
     size: tuple[int, int] | None
     """The picture's width and height. None if there is none."""
     features: tuple[FeatureBar, ...] = ()
-    place: tuple[int, int, int, int] | None = None
-    heat: str = ""
-    """A see-through picture to lay over the tile's, as a data address."""
 
 
 class Evidence:
@@ -98,16 +92,11 @@ class Evidence:
         size = None if pixels is None else (pixels.shape[1], pixels.shape[0])
         if not tile.features:
             return Why(size)
-        # No place decides a tile's size or shade.
-        marked = tile.rejected_for in ("score", "unfamiliar") and tile.picture.endswith(TILE_SUFFIX)
         try:
-            found = explain(self._model(tile.model), pixels if marked else None, tile.values)
+            reasons = explain(self._model(tile.model), tile.values)[:SHOWN_FEATURES]
         except TilegateError:
             return Why(size)
-        features = tuple(
-            FeatureBar(one.words, one.value, one.low, one.high) for one in found.features[:SHOWN_FEATURES]
-        )
-        return Why(size, features, found.place, "" if found.heat is None else _overlay(found.heat))
+        return Why(size, tuple(FeatureBar(one.words, one.value, one.low, one.high) for one in reasons))
 
     def _load(self, model: str) -> Model:
         with read_journal(self._journal) as reader:
@@ -127,10 +116,3 @@ def shrunk(pixels: np.ndarray, longest_px: int) -> np.ndarray:
 
 def data_address(pixels: np.ndarray, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(cv2.imencode(f'.{kind}', pixels)[1]).decode()}"
-
-
-def _overlay(heat: np.ndarray) -> str:
-    alpha = shrunk(heat, HEAT_PX)
-    # Only the upper half shows, so that the tile's ordinary texture is not painted too.
-    alpha = cv2.subtract(alpha, 127)
-    return data_address(cv2.merge([*(np.full_like(alpha, level) for level in HEAT_BGR), alpha]), "png")

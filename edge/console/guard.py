@@ -33,7 +33,8 @@ def cookie_name(settings: ConsoleSettings) -> str:
 class Guard:
     """Leaves `operator` (a name or None) and `who` (None if changes need a login first) in the request's state."""
 
-    def __init__(self, app: ASGIApp, settings: ConsoleSettings, logins: Logins) -> None:
+    def __init__(self, app: ASGIApp, settings: ConsoleSettings, logins: Logins | None) -> None:
+        """Without `logins`, on loopback, anybody at this computer may."""
         self._app, self._settings, self._logins = app, settings, logins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,12 +61,13 @@ class Guard:
         changes = request.method not in READS
         if changes and not _from_own_page(request):
             return PlainTextResponse("Changes are taken only from the console's own pages.", 403)
-        if path in FOR_MONITORS or path.startswith("/static/"):
+        if path in FOR_MONITORS or path.startswith("/static/") or (on_loopback and not self._logins):
             return None
+        assert self._logins
         state = request.state
         state.operator = self._logins.name(request.cookies.get(cookie_name(self._settings), ""))
         state.who = state.operator or (NOBODY if on_loopback and not self._logins.required else None)
-        if state.who or path == "/login" or (on_loopback and not changes):
+        if state.who or path == "/login" or (on_loopback and (not changes or path.startswith("/part/"))):
             return None
         if _opens_page(request):
             return RedirectResponse("/login", 303)

@@ -27,11 +27,13 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
         ("Rejected for", {words.kind(kind): tiles for kind, tiles in summary.rejected_for.items() if tiles}),
         ("Not sorted by a verdict", summary.causes),
         ("Fate", summary.fates),
+        ("Grade", summary.grades),
         ("Shade lot", summary.lots),
         ("Recipe", summary.recipes),
         ("Model", summary.models),
     ):
         rows += [(), (title, "Tiles"), *counts.items()] if counts else []
+    rows += [(), ("Defect", "Found"), *summary.defects.items()] if summary.defects else []
     rows += [(), ("From", "Tiles", "Inspected", "Good", "Yield")]
     for step in browse.trend(reader, steps_ms(stretch, step_minutes), browse.Filter()):
         share = _percent(step.good_share)

@@ -18,7 +18,18 @@ from starlette.types import Receive, Scope, Send
 from edge.config import Config
 from edge.console.console import Console
 from edge.console.guard import Guard
-from edge.console.pages import history, live, login, monitors, recipes, review, sensitivity, setup, tile
+from edge.console.pages import (
+    history,
+    live,
+    login,
+    monitors,
+    recipes,
+    review,
+    rules,
+    sensitivity,
+    setup,
+    tile,
+)
 from edge.console.tls import Tls, begins_handshake
 from edge.console.web import Nothing, load_templates, show_problem
 from edge.plant.connections import Connection, accept_forever, listen
@@ -26,8 +37,9 @@ from edge.plant.poller import Poller
 from edge.plant.repeats import hush_repeats
 from edge.terms.errors import TilegateError
 
-PAGES = (live, tile, review, history, sensitivity, recipes, setup, login, monitors)
-MOST_BODY_BYTES = 4096
+PAGES = (live, tile, review, history, sensitivity, rules, recipes, setup, login, monitors)
+STATIC = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+MOST_BODY_BYTES = 16_000
 PATIENCE_S = 120.0
 """For a whole request and its answer. A tablet that leaves the network in the middle of one never hangs up."""
 
@@ -36,9 +48,8 @@ hush_repeats(logging.getLogger("uvicorn.error"))
 
 
 def make_app(console: Console) -> Starlette:
-    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app = Starlette(
-        routes=[*(route for page in PAGES for route in page.ROUTES), static],
+        routes=[*(route for page in PAGES for route in page.ROUTES), STATIC],
         middleware=[Middleware(Guard, console.config.console, console.logins)],
         exception_handlers={TilegateError: show_problem, 404: show_problem},
         max_body_size=MOST_BODY_BYTES,

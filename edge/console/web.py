@@ -34,7 +34,12 @@ _templates = jinja2.Environment(
 )
 _templates.globals["words"] = words
 _templates.filters.update(
-    count="{:,}".format, share=words.share, score=words.score, clock=words.clock, names=words.names
+    count="{:,}".format,
+    share=words.share,
+    score=words.score,
+    clock=words.clock,
+    names=words.names,
+    plain=msgspec.to_builtins,
 )
 
 
@@ -93,7 +98,11 @@ def render(request: Request, template: str, shown: dict[str, Any], code: int = 2
         "who": who,
         "operator": getattr(request.state, "operator", None),
     }
-    return HTMLResponse(_templates.get_template(template).render(frame | shown), code)
+    return filled(template, frame | shown, code)
+
+
+def filled(template: str, shown: dict[str, Any], code: int = 200) -> Response:
+    return HTMLResponse(_templates.get_template(template).render(shown), code)
 
 
 def show_problem(request: Request, error: Exception) -> Response:

@@ -1,11 +1,15 @@
 """The line's terms, as an operator reads them."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from markupsafe import Markup, escape
 
-from edge.terms.verdict import KIND_WORDS, NO_CLASS
+from edge.journal.rows import RecordedTile
+from edge.station.grading import UNACCOUNTED
+from edge.terms.defects import Defect, Marking, Shares
+from edge.terms.verdict import FOR_DEFECTS, KIND_WORDS, NO_CLASS
 
 VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Other reject", "uninspected": "Not inspected"}
 SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
@@ -42,13 +46,31 @@ def kind(rejected_for: str) -> str:
 def what(rejected_for: str, label: str) -> str:
     """A tile's class where that decided, and else its kind of reject."""
     named = label not in ("", NO_CLASS)
-    return label if named and rejected_for in ("", "score") else kind(rejected_for)
+    return label if named and rejected_for in ("", *FOR_DEFECTS) else kind(rejected_for)
 
 
 def beside(verdict: str, rejected_for: str, label: str) -> str:
     """`what`, unless the verdict's own word says as much."""
     words = what(rejected_for, label)
     return "" if words.lower() == verdict else words
+
+
+def boxes(marks: Sequence[Marking | Defect]) -> list[tuple[str, Shares]]:
+    return [(mark.kind, mark.box if isinstance(mark, Marking) else mark.on_tile) for mark in marks]
+
+
+def why(tile: RecordedTile) -> str:
+    """For an operator: a score, or a feature's name, would say nothing."""
+    if tile.rejected_for not in ("score", "unfamiliar"):
+        return tile.reason
+    if not tile.found:
+        usual = (
+            "it is unlike every tile that the model knows"
+            if tile.verdict == "unknown"
+            else "it does not look like a good tile"
+        )
+        return f"{usual}, though no one place stands out"
+    return tile.found[0].words + (f"; {UNACCOUNTED}" if tile.reason.endswith(UNACCOUNTED) else "")
 
 
 def cause(code: str) -> str:

@@ -16,15 +16,18 @@ import msgspec
 from msgspec import Meta
 
 from edge.terms.changes import BaseRequest, Change, ChangeOutcome
+from edge.terms.defects import MOST_DEFECTS, Marking
 from edge.terms.errors import TilegateError
 from edge.terms.records import TileRecord
 from edge.terms.status import Status
 
 SOCKET_NAME = "control.sock"
-MAX_REQUEST_BYTES = 2048
+MAX_REQUEST_BYTES = 16_384
 MAX_REPLY_BYTES = 200_000
 MOST_CLIENTS = 16
 TILES_A_REPLY = 40
+DEFECTS_A_REPLY = 160
+"""A reply ends with the tile that brings so many."""
 TIMEOUT_S = 3.0
 POLL_S = 0.02
 
@@ -46,6 +49,7 @@ class LabelTile(BaseRequest, frozen=True, tag="review"):
     tile: Annotated[int, Meta(ge=1, le=2**62)]
     """Its id in the journal."""
     label: str
+    marks: Annotated[tuple[Marking, ...], Meta(max_length=MOST_DEFECTS)] = ()
 
 
 class GetTiles(BaseRequest, frozen=True, tag="tiles"):
@@ -73,6 +77,8 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     """Without their features."""
     first: int = 0
     """The place of the first of `tiles` among all that were settled, counted from 1."""
+    more: bool = False
+    """Further tiles are waiting."""
     change: int = 0
     """For a change, the id under which the status lists its outcome."""
 

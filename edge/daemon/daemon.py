@@ -28,7 +28,7 @@ from edge.daemon.supervisor import Supervisor
 from edge.daemon.systemd import Notifier
 from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins, open_pins
-from edge.line.routing import Rules
+from edge.line.routing import Routing
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Alive, Failed, FromVision, Ready
 from edge.terms.records import EventRecord, Record, TileRecord
@@ -83,7 +83,7 @@ def run_daemon(
         notifier = stack.enter_context(closing(Notifier()))
         vision = stack.enter_context(closing(Supervisor(config, collect)))
         vision.tend(time.monotonic_ns())
-        rules = Rules.of(config.gates)
+        rules = Routing.of(config.gates)
         journal = (
             None if collect else stack.enter_context(Recorder(config.journal, rules, config.runtime_folder))
         )

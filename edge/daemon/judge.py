@@ -13,11 +13,12 @@ from edge.daemon.shadow import Answer, Job, Shadow
 from edge.daemon.viewfinder import Viewfinder
 from edge.journal.keeper import PictureKeeper
 from edge.journal.model_copies import ModelCopies
-from edge.line.routing import Rules, choose_gate
+from edge.line.routing import Routing, check_grades, choose_gate
 from edge.station.fit import line_station, ready_with
 from edge.station.optics import Optics
+from edge.station.rule_files import rules_beside
 from edge.station.station import Station
-from edge.terms.changes import Change, SelectRecipe, SetShadow, SetThreshold, UseModel
+from edge.terms.changes import Change, SelectRecipe, SetRules, SetShadow, SetThreshold, UseModel
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Shadowed, ToJudge
 from edge.vision.located import Located
@@ -34,7 +35,7 @@ class Running(NamedTuple):
 
     @classmethod
     def of(cls, trained: Station, name: str, threshold: float | None) -> "Running":
-        return cls(trained, trained.with_threshold(threshold), ready_with(trained.model, name, threshold))
+        return cls(trained, trained.with_threshold(threshold), ready_with(trained, name, threshold))
 
 
 class Judge:
@@ -45,7 +46,7 @@ class Judge:
         path = self._recipes.current()
         self._run(self._open(path.stem, path))
         self.viewfinder = Viewfinder(config.runtime_folder)
-        self._rules = Rules.of(config.gates)
+        self._routing = Routing.of(config.gates)
         self._doubtful = {gate.name for gate in config.gates if gate.scores}
         self._shadow: Shadow | None = None
         self._answers: queue.SimpleQueue[Answer | Shadow] = queue.SimpleQueue()
@@ -60,7 +61,7 @@ class Judge:
 
     def __call__(self, lead_mm: float, located: Located, began_s: float) -> Iterator[FromVision]:
         verdict = self._running.station.judge(located, began_s)
-        doubtful = choose_gate(self._rules, verdict) in self._doubtful
+        doubtful = choose_gate(self._routing, verdict) in self._doubtful or bool(verdict.defects)
         picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
         yield Judged(lead_mm, verdict, picture=picture)
         # Only now that the verdict is on its way.
@@ -81,7 +82,10 @@ class Judge:
             if isinstance(loaded, Running):
                 before = self.ready
                 self._run(loaded)
-                if before.recipe.name != self.ready.recipe.name:
+                if (before.recipe.name, before.recipe.rules) != (
+                    self.ready.recipe.name,
+                    self.ready.recipe.rules,
+                ):
                     self._use_shadow(None)
                     self._start_shadow()
             elif not isinstance(loaded, str):
@@ -141,6 +145,11 @@ class Judge:
                     raise TilegateError("Every grade of this model passes, so it has no threshold to set.")
                 self._recipes.set_threshold(ready.recipe.name, ready.model, change.threshold)
                 return Running.of(trained, ready.recipe.name, change.threshold)
+            case SetRules():
+                check_grades(self._routing, change.rules.grades)
+                trained = trained.with_rules(change.rules)
+                self._recipes.set_rules(ready.recipe.name, trained.rules)
+                return Running.of(trained, ready.recipe.name, ready.recipe.threshold)
             case UseModel():
                 return self._open(ready.recipe.name, Path(change.path))
             case SelectRecipe():
@@ -149,7 +158,7 @@ class Judge:
                 return running
 
     def _open(self, name: str, path: Path) -> Running:
-        trained = line_station(self._config, path, self._optics)
+        trained = line_station(self._config, path, self._optics, rules_beside(self._recipes.path(name)))
         running = Running.of(trained, name, self._recipes.threshold(name, trained.model.model_id))
         self._copies.keep(trained.model.model_id, trained.model.bundle.pack())
         return running

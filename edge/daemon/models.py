@@ -4,11 +4,12 @@ Nothing is remembered here. Whenever vision starts it loads the recipe's files, 
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.terms.changes import Change, ChangeOutcome, SelectRecipe, SetThreshold, UseModel
+from edge.terms.changes import Change, ChangeOutcome, SelectRecipe, SetRules, SetThreshold, UseModel
 from edge.terms.messages import Asked, Changed, Failed, FromVision, Ready, Recipe, ShadowModel, ToVision
 from edge.terms.records import EventRecord, ModelRecord, Record
 from edge.terms.status import Status
@@ -63,6 +64,9 @@ class Models:
             classes=recipe.classes,
             threshold=_threshold(recipe),
             model_threshold=recipe.model_threshold,
+            kinds=recipe.kinds,
+            grades=recipe.rules.grades,
+            rules=recipe.rules.id,
             shadow=self._shadow,
             switching=self._asked is not None,
             switch_problem=self._problem,
@@ -90,17 +94,18 @@ class Models:
                     who=request.who if request else "",
                 )
             )
-        if isinstance(request, UseModel | SelectRecipe) and not changed.problem:
+        if isinstance(request, UseModel | SelectRecipe | SetRules) and not changed.problem:
             self._record_model(changed.running, now_ns)
         if changed.shadow and changed.shadow.model != self._shadow:
             self._record_model(changed.shadow, now_ns)
         self._running, self._shadow = changed.running, changed.shadow.model if changed.shadow else ""
 
     def _record_model(self, loaded: Ready | ShadowModel, now_ns: int) -> None:
-        path, shadow = (loaded.recipe.path, False) if isinstance(loaded, Ready) else (loaded.path, True)
-        self._record(
-            ModelRecord(at_ns=now_ns, model=loaded.model, path=path, features=loaded.features, shadow=shadow)
-        )
+        record = partial(ModelRecord, at_ns=now_ns, model=loaded.model, features=loaded.features)
+        if isinstance(loaded, Ready):
+            self._record(record(path=loaded.recipe.path, rules=loaded.recipe.rules))
+        else:
+            self._record(record(path=loaded.path, shadow=True))
 
     def _words(self, request: Change | None, changed: Changed) -> tuple[str, str]:
         was, now = self._running, changed.running
@@ -109,6 +114,8 @@ class Models:
                 return "recipe", f"{was.recipe.name} -> {now.recipe.name}"
             case SetThreshold():
                 return "threshold", f"{_threshold(was.recipe):.4g} -> {_threshold(now.recipe):.4g}"
+            case SetRules():
+                return "rules", f"{was.recipe.rules.id or 'none'} -> {now.recipe.rules.id or 'none'}"
             case UseModel():
                 return "rollback" if request.back else "push", f"{was.model} -> {now.model}"
         return "shadow", f"{self._shadow or 'none'} -> {changed.shadow.model if changed.shadow else 'none'}"

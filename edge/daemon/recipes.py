@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+import tomlkit
 
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
+from edge.terms.rules import Rules, rules_path
 
 SUFFIX = ".tilegate"
 LONGEST_NAME = 100
@@ -72,6 +74,9 @@ class Recipes:
             choices.thresholds[name] = _Threshold(model, value)
         self._write(choices)
 
+    def set_rules(self, name: str, rules: Rules) -> None:
+        _keep(rules_path(self.path(name)), tomlkit.dumps(msgspec.json.decode(rules.text)).encode())
+
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
 
@@ -87,13 +92,17 @@ class Recipes:
             ) from None
 
     def _write(self, choices: _Choices) -> None:
-        try:
-            write_atomically(self._file, msgspec.json.format(msgspec.json.encode(choices)) + b"\n")
-        except OSError as error:
-            raise TilegateError(
-                f"It would be lost at a restart, as {self._file} cannot be written: {error.strerror}. "
-                "Check the folder's rights and the free space."
-            ) from None
+        _keep(self._file, msgspec.json.format(msgspec.json.encode(choices)) + b"\n")
+
+
+def _keep(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise TilegateError(
+            f"It would be lost at a restart, as {path} cannot be written: {error.strerror}. "
+            "Check the folder's rights and the free space."
+        ) from None
 
 
 def _is_plain(name: str) -> bool:

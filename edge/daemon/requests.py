@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
-from itertools import islice
+from itertools import accumulate, islice
 
 from msgspec.structs import replace
 
 from edge.daemon.control import (
+    DEFECTS_A_REPLY,
     TILES_A_REPLY,
     Acknowledge,
     GetTiles,
@@ -57,7 +58,13 @@ class Requests:
                 controller.set_trial(request.on or not self._run, now_ns, request.who)
             case LabelTile():
                 self._record(
-                    ReviewRecord(at_ns=now_ns, tile=request.tile, label=request.label, who=request.who)
+                    ReviewRecord(
+                        at_ns=now_ns,
+                        tile=request.tile,
+                        label=request.label,
+                        who=request.who,
+                        marks=request.marks,
+                    )
                 )
             case WantPicture():
                 self._send(Look())
@@ -72,4 +79,6 @@ class Requests:
             return Reply(status, change=change)
         waiting = max(0, min(self._settled - request.after, len(self._tiles)))
         tiles = [*islice(reversed(self._tiles), max(0, waiting - TILES_A_REPLY), waiting)][::-1]
-        return Reply(status, tiles=tiles, first=self._settled - waiting + 1)
+        defects = accumulate(len(tile.verdict.defects) if tile.verdict else 0 for tile in tiles)
+        del tiles[1 + sum(count < DEFECTS_A_REPLY for count in defects) :]
+        return Reply(status, tiles=tiles, first=self._settled - waiting + 1, more=len(tiles) < waiting)

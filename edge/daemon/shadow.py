@@ -15,7 +15,9 @@ import numpy as np
 
 from edge.config import Config
 from edge.daemon.child import Child, Program, join_parent
+from edge.daemon.recipes import Recipes
 from edge.station.fit import line_station
+from edge.station.rule_files import rules_beside
 from edge.terms.errors import TilegateError
 from edge.terms.messages import ShadowModel
 from edge.terms.verdict import Verdict
@@ -89,7 +91,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     link, (config, path) = join_parent(hears=tuple[tuple[int, ...], bytearray])
     try:
-        station = line_station(config, path)
+        station = line_station(config, path, rules=rules_beside(Recipes(config.model).current()))
     except TilegateError as error:
         link.send(str(error))
         return
@@ -100,7 +102,8 @@ def main() -> None:
     with contextlib.suppress(EOFError):  # Vision has gone.
         while True:
             shape, pixels = link.wait_for()
-            link.send(station.judge(Located(np.frombuffer(pixels, np.uint8).reshape(shape))))
+            tile = np.frombuffer(pixels, np.uint8).reshape(shape)
+            link.send(station.judge(Located(tile, mm_per_px=station.optics.mm_per_px)))
 
 
 if __name__ == "__main__":

@@ -33,9 +33,11 @@ MapNetwork = Callable[[np.ndarray], np.ndarray]
 
 def blocks(logs: np.ndarray) -> np.ndarray:
     """uint8 (rows, columns, 16 channels) of a contiguous picture, each block row by row."""
-    words = logs.reshape(len(logs), -1, BLOCK * logs[0, 0].size).view(np.int32)
-    rows = cv2.merge([words[row::BLOCK] for row in range(BLOCK)])
-    return rows.view(np.uint8)
+    runs = logs.reshape(len(logs) // BLOCK, BLOCK, -1).view(np.uint32 if logs.ndim == 2 else f"V{3 * BLOCK}")
+    gathered = np.empty((len(runs), runs.shape[2], BLOCK), runs.dtype)
+    for row in range(BLOCK):
+        gathered[..., row] = runs[:, row]
+    return gathered.view(np.uint8)
 
 
 def with_channels(picture: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import io
 import os
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -26,7 +27,11 @@ def is_hidden(name: str) -> bool:
 
 
 def find_pictures(folder: Path) -> list[Path]:
-    """Every picture below `folder`, sorted. Hidden files and folders are passed over."""
+    return find_files(folder, SUFFIXES)
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Every such file below `folder`, sorted. Hidden files and folders are passed over."""
     found = []
     visited = set()
     for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
@@ -37,7 +42,7 @@ def find_pictures(folder: Path) -> list[Path]:
             if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in visited
         )
         found += [Path(parent, name) for name in names if not is_hidden(name)]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
 def _unreadable(error: OSError) -> None:
@@ -45,8 +50,14 @@ def _unreadable(error: OSError) -> None:
         raise TilegateError(f"{error.filename} cannot be listed: {error.strerror}. Check its rights.")
 
 
-def read_picture(path: Path) -> np.ndarray:
+def read_picture(path: Path, bits: int = 16) -> np.ndarray:
     """Upright 8-bit pixels: (h, w) for a grey file, (h, w, 3) in B, G, R order for a colour one."""
+    with enough_memory(path):
+        return as_pixels(read_stored(path), str(path), bits)
+
+
+def read_stored(path: Path) -> np.ndarray:
+    """At the file's own depth."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(str(path))
@@ -56,10 +67,15 @@ def read_picture(path: Path) -> np.ndarray:
         raise TilegateError(
             f"{path} cannot be read: {error.strerror}. Check the path and its rights."
         ) from error
-    return decode_picture(content, str(path))
+    return _decode(content, str(path))
 
 
 def decode_picture(content: bytes, name: str) -> np.ndarray:
+    with enough_memory(name):
+        return as_pixels(_decode(content, name), name)
+
+
+def _decode(content: bytes, name: str) -> np.ndarray:
     # Pillow reads the size without decoding, and sees a cut-off PNG before libpng prints about it.
     from PIL import Image
 
@@ -84,13 +100,13 @@ def decode_picture(content: bytes, name: str) -> np.ndarray:
             pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
             if pixels is None:
                 raise broken
-            return as_pixels(pixels, name)
+            return pixels
     except cv2.error as error:
         raise broken from error
 
 
-def as_pixels(pixels: np.ndarray, name: str = "The picture") -> np.ndarray:
-    """8 bits and no alpha channel, from 8 or 16 bits in grey, BGR or BGRA."""
+def as_pixels(pixels: np.ndarray, name: str = "The picture", bits: int = 16) -> np.ndarray:
+    """8 bits and no alpha channel, from grey, BGR or BGRA in 8 bits, or in the low `bits` of 16."""
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if (
         pixels.dtype not in (np.uint8, np.uint16)
@@ -103,10 +119,15 @@ def as_pixels(pixels: np.ndarray, name: str = "The picture") -> np.ndarray:
         )
     if pixels.dtype == np.uint16:
         # The high byte undoes both ways of widening 8 bits: times 256 and times 257.
-        pixels = (pixels >> 8).astype(np.uint8)
+        pixels = np.minimum(pixels >> (bits - 8), 255).astype(np.uint8)
     if channels == 4:
         return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR)
     return pixels[..., 0] if pixels.ndim == 3 and channels == 1 else pixels
+
+
+def bits_for(highest: int) -> int:
+    """The depth of a camera whose 16-bit files reach that value."""
+    return next(bits for bits in (8, 10, 12, 14, 16) if highest < 2**bits)
 
 
 def _too_large(name: str) -> TilegateError:

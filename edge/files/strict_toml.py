@@ -39,7 +39,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
         _check(table, layout, "", layout)
         return msgspec.convert(table, kind, dec_hook=to_path)
     except msgspec.ValidationError as error:
-        message = _reword(str(error))
+        message = reworded(error)
         raise TilegateError(f"{path}: {message}{'' if message.endswith('?') else '.'}") from None
 
 
@@ -114,8 +114,8 @@ def _without_none(kind: inspect.Type) -> inspect.Type:
     return kind.types[0] if isinstance(kind, inspect.UnionType) else kind
 
 
-def _reword(message: str) -> str:
-    problem, _, where = message.partition(" - at `$.")
+def reworded(error: msgspec.ValidationError) -> str:
+    problem, _, where = str(error).partition(" - at `$.")
     problem = re.sub(r"Object missing required field (`\w+`)", r"\1 is missing; add it", problem)
     if problem.startswith("Expected"):
         problem = problem.replace(" | null", "").replace("Expected", "expected")

@@ -1,6 +1,7 @@
 """Reads CSV files as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import charset_normalizer
 import numpy as np
 
 from edge.terms.errors import TilegateError
@@ -17,6 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 10_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 TITLE_ROWS = 20
 """The header is looked for this far down."""
@@ -118,15 +121,19 @@ def _number_or_nan(cell: str, commas: bool) -> float:
         return np.nan
 
 
+def read_text(path: Path) -> str:
+    text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if text is None:
+        raise TilegateError(f"{path} is not UTF-8, UTF-16 or Western European text. Save it as UTF-8.")
+    return str(text)
+
+
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The rows below the header, which is the first row that names all `required` columns."""
     if path.stat().st_size > MAX_BYTES:
         raise TilegateError(f"{path} is past the limit of {MAX_BYTES // 2**20} MB for a table. Split it.")
     try:
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            table = _read(path, text, required)
-    except UnicodeDecodeError as error:
-        raise TilegateError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+        table = _read(path, io.StringIO(read_text(path), newline=""), required)
     except csv.Error as error:
         raise TilegateError(
             f"{path} is not a well-formed table ({error}). Check its quotation marks."

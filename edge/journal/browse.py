@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+import msgspec
+
 from edge.journal.reader import Reader, Stretch
 from edge.journal.rows import Event, RecordedTile
 from edge.journal.schema import PERIOD_MS
 from edge.journal.yields import Yield, narrowed
+from edge.terms.defects import Marking
 
 RECENT_ROWS = 100_000
 """How far back the newest tiles of some kind are looked for."""
@@ -24,6 +27,7 @@ class Filter(NamedTuple):
     label: str = ""
     recipe: str = ""
     rejected_for: str = ""
+    grade: str = ""
 
 
 _MATCHES = " AND ".join(f":{column} IN ('', {column})" for column in Filter._fields)
@@ -41,6 +45,11 @@ class Review(NamedTuple):
     label: str
     who: str
     recipe: str
+    marks: tuple[Marking, ...] = ()
+
+
+def read_marks(stored: str) -> tuple[Marking, ...]:
+    return msgspec.json.decode(stored, type=tuple[Marking, ...])
 
 
 def find_tile(reader: Reader, tile: int) -> RecordedTile | None:
@@ -103,8 +112,11 @@ def unreviewed(reader: Reader, recipe: str, most: int) -> list[RecordedTile]:
 
 
 def reviews(reader: Reader, first: int, last: int) -> dict[int, Review]:
-    query = "SELECT tile, label, who, recipe FROM reviews WHERE tile BETWEEN ? AND ?"
-    return {tile: Review(*review) for tile, *review in reader.rows(query, [first, last])}
+    query = "SELECT tile, label, who, recipe, marks FROM reviews WHERE tile BETWEEN ? AND ?"
+    return {
+        tile: Review(label, who, recipe, read_marks(marks))
+        for tile, label, who, recipe, marks in reader.rows(query, [first, last])
+    }
 
 
 def reviewed_labels(reader: Reader, recipe: str) -> set[str]:

@@ -14,9 +14,10 @@ from edge.journal.rows import Event, RecordedTile
 from edge.journal.times import local_time
 
 DIGITS = {"ms": ".2f", "spare_ms": ".1f"} | dict.fromkeys(
-    ("shade_difference", "shade_l", "shade_a", "shade_b"), ".3f"
+    ("shade_difference", "shade_l", "shade_a", "shade_b", "width_mm", "length_mm", "squareness_mm"), ".3f"
 )
 """Any other fraction gets nine digits, which give back a float32 exactly."""
+SUREST = ("kind", "zone", "length_px", "area_px", "length_mm", "area_mm2")
 
 
 class Column(NamedTuple):
@@ -42,6 +43,10 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
     columns["features"] = Column(
         text_cells(*(f"feature:{name}" for name in features)),
         lambda tile: feature_cells(tile.model, len(values := tile.values))(*values),
+    )
+    del columns["accounted"]
+    columns["defects"] = Column(
+        ",".join(["defect_count", *(f"defect_{name}" for name in SUREST), "defects"]), _defects
     )
     return _write(columns, reader.disagreements(stretch) if disagreements else reader.tiles(stretch), file)
 
@@ -93,6 +98,14 @@ def _write(columns: dict[str, Column], rows: Iterable[tuple], file: TextIO) -> i
 
 def _text(cell: str) -> str:
     return cell and text_cells(cell)
+
+
+def _defects(tile: RecordedTile) -> str:
+    """How many, the surest in columns of its own, and all as JSON."""
+    if not (found := tile.found):
+        return "0" + "," * (len(SUREST) + 1)
+    surest = ("" if (value := getattr(found[0], name)) is None else str(value) for name in SUREST)
+    return text_cells(str(len(found)), *surest, tile.defects)
 
 
 def _time(at_ms: int) -> str:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,9 +13,11 @@ import msgspec
 
 from edge.config.journal import DATABASE, PICTURES
 from edge.journal import schema
+from edge.journal.format_2 import COUNTED, KIND_AND_CELL, PLACES
 from edge.journal.rows import OUTCOME, Event, Outcome, RecordedTile
 from edge.journal.schema import DISAGREES, ROLL_UPS
 from edge.terms.errors import TilegateError
+from edge.terms.rules import NO_RULES, Rules
 
 LOCK_FILE_BYTES = 32_768
 PAGE_ROWS = 2000
@@ -36,9 +38,17 @@ class Reader:
 
     def counts(self, stretch: Stretch) -> Counter[Outcome]:
         """Whole hours and periods come from the roll-ups, and only the two ragged ends from the tiles."""
-        queries, values = zip(*_pieces(*stretch, ROLL_UPS), strict=True)
+        pieces = list(_pieces(*stretch, ROLL_UPS))
+        queries = [
+            f"SELECT sum(tiles), {OUTCOME} FROM {table} WHERE period >= ? AND period < ? GROUP BY {OUTCOME}"
+            if table
+            else f"SELECT count(*), {OUTCOME} FROM tiles WHERE at_ms >= ? AND at_ms < ? GROUP BY {OUTCOME}"
+            for table, *_ in pieces
+        ]
         counts: Counter[Outcome] = Counter()
-        for tiles, *outcome in self._db.execute(" UNION ALL ".join(queries), sum(values, ())):
+        for tiles, *outcome in self.rows(
+            " UNION ALL ".join(queries), [end for _, *ends in pieces for end in ends]
+        ):
             counts[Outcome(*outcome)] += tiles
         return counts
 
@@ -71,7 +81,28 @@ class Reader:
         row = self._db.execute("SELECT bundle FROM models WHERE id = ?", [model]).fetchone()
         return row[0] if row else None
 
-    def rules(self, run: int) -> str:
+    def rules(self, rules_id: str) -> Rules | None:
+        """None if the journal has lost them."""
+        row = self._db.execute("SELECT rules FROM rules WHERE id = ?", [rules_id]).fetchone()
+        return msgspec.json.decode(row[0], type=Rules) if row else None if rules_id else NO_RULES
+
+    def places(self, stretch: Stretch, recipe: str) -> dict[str, Counter[int]]:
+        """For each kind, the defects in each cell of the tile. An empty `recipe` stands for all."""
+        places: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for table, *bounds in _pieces(*stretch, PLACES):
+            query = (
+                f"SELECT kind, cell, sum(defects) FROM {table} WHERE period >= ? AND period < ?"
+                if table
+                else f"""SELECT {KIND_AND_CELL}, count(*) FROM tiles, json_each(defects)
+                    WHERE at_ms >= ? AND at_ms < ? AND defects != '' AND {COUNTED}"""
+            )
+            for kind, cell, count in self.rows(
+                f"{query} AND ? IN ('', recipe) GROUP BY kind, cell", [*bounds, recipe]
+            ):
+                places[kind][cell] += count
+        return places
+
+    def routing(self, run: int) -> str:
         row = self._db.execute("SELECT rules FROM runs WHERE id = ?", [run]).fetchone()
         return row[0] if row else "null"
 
@@ -100,24 +131,17 @@ class Reader:
             first = rows[-1][0] + 1
 
 
-def _pieces(
-    since: int, until: int, roll_ups: Sequence[tuple[str, int]]
-) -> Iterator[tuple[str, tuple[int, int]]]:
+def _pieces(since: int, until: int, roll_ups: Sequence[tuple[str, int]]) -> Iterator[tuple[str, int, int]]:
+    """A roll-up with its first period and the one after its last; or, with no name, a stretch of the tiles."""
     if not roll_ups:
-        yield (
-            f"SELECT count(*), {OUTCOME} FROM tiles WHERE at_ms >= ? AND at_ms < ? GROUP BY {OUTCOME}",
-            (since, until),
-        )
+        yield "", since, until
         return
     (table, period_ms), *finer = roll_ups
     first, last = -(-since // period_ms), until // period_ms
     if first >= last:
         yield from _pieces(since, until, finer)
         return
-    yield (
-        f"SELECT sum(tiles), {OUTCOME} FROM {table} WHERE period >= ? AND period < ? GROUP BY {OUTCOME}",
-        (first, last),
-    )
+    yield table, first, last
     for start, end in ((since, first * period_ms), (last * period_ms, until)):
         if start < end:
             yield from _pieces(start, end, finer)

@@ -5,14 +5,19 @@ import tempfile
 from functools import lru_cache, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from edge.files.pictures import read_picture
 from edge.journal.picture_folder import TILE_SUFFIX
 from edge.journal.reader import Reader
 from edge.journal.rows import RecordedTile
 from edge.model.model import Model
 from edge.model.shades import with_lot
+from edge.station.grading import graded
+from edge.station.optics import scaled_optics
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
+from edge.terms.rules import Rules
 from edge.terms.verdict import Verdict
 from edge.vision.located import Located
 
@@ -22,11 +27,12 @@ class CannotJudge(Exception):
 
 
 class Rejudge:
-    """With no `other` model, each tile goes to the journal's copy of the model that judged it."""
+    """With no `other` model, each tile goes to the journal's copy of the model that judged it. So with `rules`."""
 
-    def __init__(self, reader: Reader, other: Model | None) -> None:
+    def __init__(self, reader: Reader, other: Model | None, rules: Rules | None = None) -> None:
         self._reader = reader
-        self._other = other
+        self._other, self._rules = other, rules
+        self._station = lru_cache(8)(self._make_station)
         self._recorded_model = lru_cache(4)(partial(recorded_model, reader))
         self._with_threshold = lru_cache(4)(Model.with_threshold)
         self._places = lru_cache(4)(self._find_places)
@@ -42,15 +48,27 @@ class Rejudge:
             raise CannotJudge(f"the journal has no usable copy of model {tile.model}; name one with --model")
         if not self._other:
             model = self._with_threshold(model, tile.threshold)
+        station = self._station(model, tile.rules, tile.mm_per_px)
         try:
-            return self._from_picture(model, tile), True
+            return self._from_picture(station, tile), True
         except CannotJudge as why:
             if values := self._values_for(model, tile):
-                return self._with_lot(model, tile, model.decide(values)), False
+                return _regraded(station, tile, self._with_lot(model, tile, model.decide(values))), False
             raise CannotJudge(f"{why}, and this model needs other features") from None
 
-    def _from_picture(self, model: Model, tile: RecordedTile) -> Verdict:
-        path = self._reader.picture(tile)
+    def _make_station(self, model: Model, recorded: str, mm_per_px: float | None) -> Station:
+        rules = self._reader.rules(recorded) if self._rules is None else self._rules
+        if rules is None:
+            raise CannotJudge("the rules that graded it are not recorded; name some with --rules")
+        if rules.need_scale and not mm_per_px:
+            raise CannotJudge("the rules are in millimetres, and it was recorded with no scale")
+        try:
+            return Station(model, scaled_optics(mm_per_px, None), rules)
+        except TilegateError as error:
+            raise CannotJudge(str(error)) from None
+
+    def _from_picture(self, station: Station, tile: RecordedTile) -> Verdict:
+        model, path = station.model, self._reader.picture(tile)
         if not path:
             raise CannotJudge("picture no longer kept" if tile.picture else "no picture kept")
         try:
@@ -59,8 +77,8 @@ class Rejudge:
             raise CannotJudge("picture unreadable") from None
         if model.manifest.colour and pixels.ndim == 2 and model.model_id != tile.model:
             raise CannotJudge("picture not in colour")
-        station = Station(model)
-        return station.judge(Located(pixels)) if path.name.endswith(TILE_SUFFIX) else station.inspect(pixels)
+        located = Located(pixels, mm_per_px=tile.mm_per_px)
+        return station.judge(located) if path.name.endswith(TILE_SUFFIX) else station.inspect(pixels)
 
     def _with_lot(self, model: Model, tile: RecordedTile, verdict: Verdict) -> Verdict:
         shades = model.manifest.shades
@@ -94,6 +112,17 @@ class Rejudge:
             ):
                 return None
         return [names.index(name) for name in wanted.features]
+
+
+def _regraded(station: Station, tile: RecordedTile, verdict: Verdict) -> Verdict:
+    """By its recorded defects, which only the model that found them can use."""
+    if not station.rules:
+        return verdict
+    if verdict.rejected_for in ("score", "unfamiliar"):
+        if station.model.model_id != tile.model:
+            raise CannotJudge("no picture kept, and the rules need this model's defects")
+        verdict = replace(verdict, defects=tile.found, accounted=bool(tile.accounted))
+    return graded(verdict, station.rules, station.model)
 
 
 def recorded_model(reader: Reader, model_id: str) -> Model | None:

@@ -9,8 +9,9 @@ import msgspec
 from edge.journal.reader import Reader
 from edge.journal.rejudge import CannotJudge, Rejudge
 from edge.journal.rows import RecordedTile
-from edge.line.routing import Rules, choose_gate
+from edge.line.routing import Routing, choose_gate
 from edge.model.model import Model
+from edge.terms.rules import Rules
 from edge.terms.verdict import verdict_word
 
 
@@ -19,10 +20,15 @@ class Sorting(msgspec.Struct, frozen=True):
     label: str
     score: float | None
     gate: str
+    grade: str = ""
 
     @property
     def words(self) -> str:
-        return f"{self.verdict}, " + (f"gate {self.gate}" if self.gate else "straight on")
+        return (
+            f"{self.verdict}, "
+            + (f"grade {self.grade}, " if self.grade else "")
+            + (f"gate {self.gate}" if self.gate else "straight on")
+        )
 
 
 class ChangedTile(msgspec.Struct, frozen=True):
@@ -41,7 +47,7 @@ class Replay(msgspec.Struct):
     """By reason."""
     good_not_judged: int = 0
     changed: Counter[str] = msgspec.field(default_factory=Counter)
-    """Tiles with another verdict or gate, by kind of change."""
+    """Tiles with another verdict, grade or gate, by kind of change."""
     relabelled: int = 0
     """Tiles with another class, but the same verdict and gate."""
     largest_score_change: float = 0.0
@@ -49,14 +55,20 @@ class Replay(msgspec.Struct):
     """The first few of `changed`."""
 
 
-def replay(reader: Reader, tiles: Iterable[RecordedTile], other: Model | None, most_changes: int) -> Replay:
-    rejudge = Rejudge(reader, other)
-    rules_of = cache(lambda run: msgspec.json.decode(reader.rules(run), type=Rules | None))
+def replay(
+    reader: Reader,
+    tiles: Iterable[RecordedTile],
+    other: Model | None,
+    most_changes: int,
+    rules: Rules | None = None,
+) -> Replay:
+    rejudge = Rejudge(reader, other, rules)
+    routing_of = cache(lambda run: msgspec.json.decode(reader.routing(run), type=Routing | None))
     result = Replay()
     for tile in tiles:
         result.tiles += 1
         try:
-            if not (rules := rules_of(tile.run)):
+            if not (routing := routing_of(tile.run)):
                 raise CannotJudge("the routing rules of its run are not recorded")
             verdict, from_picture = rejudge(tile)
         except CannotJudge as why:
@@ -65,13 +77,13 @@ def replay(reader: Reader, tiles: Iterable[RecordedTile], other: Model | None, m
             continue
         result.from_pictures += from_picture
         result.from_features += not from_picture
-        was = Sorting(tile.verdict, tile.label, tile.score, tile.gate)
+        was = Sorting(tile.verdict, tile.label, tile.score, tile.gate, tile.grade)
         # Where a fault chose the gate, it would have done so under any verdict.
-        gate = tile.gate if tile.cause else choose_gate(rules, verdict)
-        now = Sorting(verdict_word(verdict), verdict.label, verdict.score, gate)
+        gate = tile.gate if tile.cause else choose_gate(routing, verdict)
+        now = Sorting(verdict_word(verdict), verdict.label, verdict.score, gate, verdict.grade)
         if tile.score is not None:
             result.largest_score_change = max(result.largest_score_change, abs(verdict.score - tile.score))
-        if (was.verdict, was.gate) == (now.verdict, now.gate):
+        if was.words == now.words:
             result.relabelled += was.label != now.label
             continue
         result.changed[f"{was.words} -> {now.words}"] += 1

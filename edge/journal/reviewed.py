@@ -8,7 +8,9 @@ from typing import IO, Any
 
 import msgspec
 
+from edge.journal.browse import read_marks
 from edge.journal.reader import Reader, Stretch
+from edge.terms.defects import Marking
 
 LISTING = "reviewed.json"
 
@@ -21,6 +23,7 @@ class Reviewed(msgspec.Struct):
     recipe: str
     camera: dict[str, Any] | None
     """The camera settings of the model that judged it."""
+    marks: tuple[Marking, ...] = ()
 
 
 class Listing(msgspec.Struct):
@@ -30,11 +33,11 @@ class Listing(msgspec.Struct):
 
 def write_reviewed(reader: Reader, stretch: Stretch, file: IO[bytes]) -> None:
     camera = cache(lambda model: _camera(reader.bundle(model)))
-    query = """SELECT tile, picture, label, recipe, model FROM reviews
+    query = """SELECT tile, picture, label, recipe, model, marks FROM reviews
         WHERE length(png) AND at_ms >= ? AND at_ms < ? ORDER BY tile"""
     tiles = {
-        tile: Reviewed(picture.replace("/", "-"), label, recipe, camera(model))
-        for tile, picture, label, recipe, model in reader.rows(query, stretch)
+        tile: Reviewed(picture.replace("/", "-"), label, recipe, camera(model), read_marks(marks))
+        for tile, picture, label, recipe, model, marks in reader.rows(query, stretch)
     }
     with tarfile.open(fileobj=file, mode="w|") as tar:
         _add(tar, LISTING, msgspec.json.encode(Listing(list(tiles.values()))))

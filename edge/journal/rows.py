@@ -4,6 +4,9 @@ import struct
 from array import array
 from typing import NamedTuple
 
+import msgspec
+
+from edge.terms.defects import Defect
 from edge.terms.records import TileRecord
 from edge.terms.verdict import rejected_for, verdict_word
 
@@ -40,12 +43,22 @@ class RecordedTile(NamedTuple):
     shade_b: float | None
     features: bytes
     rejected_for: str
+    grade: str
+    width_mm: float | None
+    length_mm: float | None
+    squareness_mm: float | None
+    mm_per_px: float | None
+    rules: str
+    accounted: int
+    defects: str
+    """JSON, or empty."""
 
     @classmethod
     def of(cls, row: int, run: int, at_ms: int, tile: TileRecord) -> "RecordedTile":
         verdict, shadow = tile.verdict, tile.shadow
         values = verdict.features if verdict else ()
         shade_l, shade_a, shade_b = (verdict and verdict.colour) or (None, None, None)
+        size = verdict.size if verdict else None
         return cls(
             id=row,
             run=run,
@@ -77,7 +90,19 @@ class RecordedTile(NamedTuple):
             # `array` turns a value too large for float32 into infinity, where `struct` would raise.
             features=struct.pack(f"<{len(values)}f", *array("f", values)),
             rejected_for=rejected_for(verdict),
+            grade=verdict.grade if verdict else "",
+            width_mm=size.width_mm if size else None,
+            length_mm=size.length_mm if size else None,
+            squareness_mm=size.squareness_mm if size else None,
+            mm_per_px=verdict.mm_per_px if verdict else None,
+            rules=verdict.rules if verdict else "",
+            accounted=int(bool(verdict and verdict.accounted)),
+            defects=msgspec.json.encode(verdict.defects).decode() if verdict and verdict.defects else "",
         )
+
+    @property
+    def found(self) -> tuple[Defect, ...]:
+        return msgspec.json.decode(self.defects, type=tuple[Defect, ...]) if self.defects else ()
 
     @property
     def values(self) -> tuple[float, ...]:
@@ -99,6 +124,7 @@ class Outcome(NamedTuple):
     shadow_verdict: str
     lot: str
     rejected_for: str
+    grade: str
 
 
 class Event(NamedTuple):

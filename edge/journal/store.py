@@ -143,6 +143,8 @@ class Store:
             DO UPDATE SET loaded = excluded.loaded, bundle = ifnull(bundle, excluded.bundle)""",
             (model.model, row, msgspec.json.encode(model.features).decode(), bundle),
         )
+        if model.rules:
+            self._db.execute("INSERT OR IGNORE INTO rules VALUES (?, ?)", (model.rules.id, model.rules.text))
 
     def _read_bundle(self, path: Path) -> bytes | None:
         return _read(path, most_bytes=self._most_pages * PAGE_BYTES // 2)
@@ -153,10 +155,12 @@ class Store:
         if found := db.execute(query, [review.tile]).fetchone():
             seen_ms, recipe, model, picture, verdict, label = found
             png = _read(self._pictures / picture, room_bytes) if picture and review.label else None
+            marks = msgspec.json.encode(review.marks).decode()
             db.execute(
-                """INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                event = excluded.event, label = excluded.label, who = excluded.who, png = ifnull(png, excluded.png)""",
-                (review.tile, row, seen_ms, review.label, review.who, recipe, model, picture, png),
+                """INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                event = excluded.event, label = excluded.label, who = excluded.who, marks = excluded.marks,
+                png = ifnull(png, excluded.png)""",
+                (review.tile, row, seen_ms, review.label, review.who, recipe, model, picture, png, marks),
             )
             db.execute(
                 """DELETE FROM reviews WHERE tile IN (SELECT tile FROM (

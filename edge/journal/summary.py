@@ -46,6 +46,9 @@ class JournalSummary(msgspec.Struct):
     set_aside: list[str]
     rejected_for: dict[str, int]
     """Every tile that is not good, by the kind of reject."""
+    grades: dict[str, int]
+    defects: dict[str, int]
+    """By kind."""
 
 
 def summarise(reader: Reader, stretch: Stretch) -> JournalSummary:
@@ -79,6 +82,8 @@ def summarise(reader: Reader, stretch: Stretch) -> JournalSummary:
         notes=events("journal"),
         set_aside=[str(folder) for folder in reader.set_aside()],
         rejected_for=dict.fromkeys(REJECT_KINDS, 0) | by("rejected_for"),
+        grades=by("grade"),
+        defects={kind: cells.total() for kind, cells in sorted(reader.places(stretch, "").items())},
     )
 
 

@@ -15,6 +15,7 @@ from edge.line.eye import Eye
 from edge.line.gate import LATEST_OPENING
 from edge.line.gates import Gates
 from edge.line.ledger import LEFT_ON_BELT, LIFTED_OFF, Ledger
+from edge.line.recurrence import Recurrence
 from edge.line.tile import TrackedTile
 from edge.line.tracker import Tracker
 from edge.line.trigger import Trigger
@@ -97,6 +98,7 @@ class Controller:
 
         self._running = Ready("")
         self._drift_watch = DriftWatch(self._running.recipe.signs)
+        self._recurrence = Recurrence()
         self._uninspected_run = self._reject_run = 0
         self._spare_ms: float | None = None
         self._distrust_belt(lanes_too=True)
@@ -146,6 +148,7 @@ class Controller:
             case Judged():
                 self._take_verdict(message)
                 self._watch_drift(message)
+                self._watch_places(message)
             case Shadowed():
                 if (tile := self._tile_at(message.lead_mm)) and tile.verdict:
                     tile.shadowed = message
@@ -171,6 +174,8 @@ class Controller:
                 self._resume(now_ns)
             elif alarm.code == "rejects-in-a-row":
                 self._reject_run = 0
+            elif alarm.code == "same-place":
+                self._recurrence = Recurrence()
             elif (drift := self._drift_watch.drift) and alarm.code == drift.alarm:
                 self._restart_drift_watch()
             self.condition.clear_alarm(alarm.code, now_ns)
@@ -281,6 +286,7 @@ class Controller:
         before, self._running = self._running, running
         if (before.model, before.recipe.name) != (running.model, running.recipe.name):
             self._restart_drift_watch()
+            self._recurrence = Recurrence()
 
     def _restart_drift_watch(self) -> None:
         self._show_drift(self._drift_watch.drift, None)
@@ -292,6 +298,11 @@ class Controller:
             self._drift_watch.add(judged.verdict)
             if self._drift_watch.drift != before:
                 self._show_drift(before, self._drift_watch.drift)
+
+    def _watch_places(self, judged: Judged) -> None:
+        watching = self._config.limits.same_place and "same-place" not in self.condition.alarms
+        if watching and judged.verdict and (detail := self._recurrence.add(judged.verdict)):
+            self.raise_alarm("same-place", detail)
 
     def _show_drift(self, before: Drift | None, now: Drift | None) -> None:
         if now:

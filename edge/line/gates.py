@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from edge.line.belt import Belt
 from edge.line.gate import Gate
-from edge.line.routing import Rules, choose_gate
+from edge.line.routing import Routing, choose_gate
 from edge.line.sweep import Sweep
 from edge.line.tile import TrackedTile
 from edge.line.tracker import Tracker
@@ -31,7 +31,7 @@ class Gates:
     ) -> None:
         self._config, self._belt, self._tracker = config, belt, tracker
         self._tile_mm = tile_mm = config.belt.tile_length_mm
-        self._rules = Rules.of(config.gates)
+        self._rules = Routing.of(config.gates)
         self.good_lanes = self._rules.good_lanes
         unseen = choose_gate(self._rules, None)
         self.by_name = {

@@ -17,18 +17,27 @@ class Lane(msgspec.Struct, frozen=True):
     scores: tuple[float, float] | None = None
     lots: tuple[str, ...] = ()
     rejected_for: tuple[str, ...] = ()
+    grades: tuple[str, ...] = ()
 
 
-class Rules(msgspec.Struct, frozen=True):
+class Routing(msgspec.Struct, frozen=True):
     """The journal stores these with each run, so fields may be added but never changed."""
 
     lanes: tuple[Lane, ...]
 
     @classmethod
-    def of(cls, gates: Iterable[GateSettings]) -> "Rules":
+    def of(cls, gates: Iterable[GateSettings]) -> "Routing":
         return cls(
             tuple(
-                Lane(gate.name, gate.takes, gate.classes, gate.scores, gate.lots, gate.rejected_for)
+                Lane(
+                    gate.name,
+                    gate.takes,
+                    gate.classes,
+                    gate.scores,
+                    gate.lots,
+                    gate.rejected_for,
+                    gate.grades,
+                )
                 for gate in gates
             )
         )
@@ -38,37 +47,38 @@ class Rules(msgspec.Struct, frozen=True):
         """Where only good tiles may go. That is straight on as well, unless a gate takes all the rest."""
         passing = [lane for lane in self.lanes if lane.takes == "passes"]
         gates = {lane.gate for lane in passing}
-        return gates | {""} if all(lane.classes or lane.lots for lane in passing) else gates
+        return gates | {""} if all(lane.classes or lane.lots or lane.grades for lane in passing) else gates
 
 
-def choose_gate(rules: Rules, verdict: Verdict | None) -> str:
+def choose_gate(routing: Routing, verdict: Verdict | None) -> str:
     """The gate's name, or an empty string for straight on. A tile without a verdict is a reject."""
     takes = "rejects" if verdict is None or verdict.reject else "passes"
     if verdict is not None and not verdict.unknown:
-        for lane in rules.lanes:
+        for lane in routing.lanes:
             if lane.scores and lane.scores[0] <= verdict.score <= lane.scores[1]:
                 return lane.gate
     label = verdict.label if verdict and not verdict.unknown else None
-    lot = verdict.lot if verdict else None
+    lot, grade = (verdict.lot, verdict.grade) if verdict else (None, None)
     fitting = [
         lane
-        for lane in rules.lanes
+        for lane in routing.lanes
         if lane.takes == takes
         and (not lane.classes or label in lane.classes)
+        and (not lane.grades or grade in lane.grades)
         and (not lane.lots or lot in lane.lots)
         and (not lane.rejected_for or rejected_for(verdict) in lane.rejected_for)
     ]
-    # The narrowest lane wins, and class outranks shade: a second grade must not join a lot of firsts.
+    # The narrowest lane wins, and grade and class outrank shade: a second grade must not join a lot of firsts.
     return max(fitting, key=_narrowness).gate if fitting else ""
 
 
 def _narrowness(lane: Lane) -> tuple[bool, ...]:
-    return bool(lane.classes), bool(lane.lots), bool(lane.rejected_for)
+    return bool(lane.grades), bool(lane.classes), bool(lane.lots), bool(lane.rejected_for)
 
 
-def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collection[str]) -> None:
+def check_classes(routing: Routing, classes: Collection[str], pass_classes: Collection[str]) -> None:
     """Refuses a gate that waits for a class which this model would never send it."""
-    for lane in rules.lanes:
+    for lane in routing.lanes:
         for label in lane.classes:
             if label not in classes:
                 raise TilegateError(
@@ -83,9 +93,9 @@ def check_classes(rules: Rules, classes: Collection[str], pass_classes: Collecti
                 )
 
 
-def check_lots(rules: Rules, shades: Shades | None) -> None:
+def check_lots(routing: Routing, shades: Shades | None) -> None:
     """Refuses a model that lacks a gate's lot, as one just retrained does. It would mix the shades."""
-    for lane in rules.lanes:
+    for lane in routing.lanes:
         for lot in lane.lots:
             if not shades or lot not in (*shades.lots, NO_LOT):
                 known = f"Its lots are: {', '.join(shades.lots)}" if shades else "It has no lots"
@@ -93,3 +103,13 @@ def check_lots(rules: Rules, shades: Shades | None) -> None:
                     f"Gate `{lane.gate}` takes the shade lot `{lot}`, which the model does not have. "
                     f"{known}. Correct the gate's `lots`, or add lots with `tilegate shade`."
                 )
+
+
+def check_grades(routing: Routing, grades: Collection[str]) -> None:
+    for lane in routing.lanes:
+        if lacking := [grade for grade in lane.grades if grade not in grades]:
+            known = f"Their grades are: {', '.join(grades)}" if grades else "There are no rules with grades"
+            raise TilegateError(
+                f"Gate `{lane.gate}` takes the grade `{lacking[0]}`, which the rules do not give. "
+                f"{known}. Correct the gate's `grades`, or list it in the rules' `grades`."
+            )

@@ -58,7 +58,11 @@ class LearntMap(Struct, frozen=True):
     kinds: tuple[str, ...]
     """Of defect, that it tells apart. Empty if it learnt fewer than two."""
     marks_from: Number
-    """The log odds that half of the good tiles reach somewhere. No weaker place is marked."""
+    """The log odds that few good tiles reach anywhere. No weaker place is marked."""
+    sure_from: Number
+    """Those that hardly any reach. A weaker place is marked only as the best reason for a reject."""
+    sees: tuple[str, ...]
+    """The classes that it tells from good tiles, and so can give that reason for."""
 
 
 class Golden(Struct, frozen=True, omit_defaults=True):
@@ -84,6 +88,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     maps: tuple[LearntMap, ...] | UnsetType = UNSET
     framing: Framing | UnsetType = UNSET
     """Without it, each picture file is guessed to show belt or to be cropped."""
+    learnt_from: bytes | UnsetType = UNSET
+    """The start of each training picture's or row's hash, so that no test takes it for new."""
     normalisation: Normalisation
     threshold: Share
     usual: Range
@@ -121,6 +127,19 @@ class Manifest(Struct, frozen=True, kw_only=True):
             raise ValueError("the classes that pass must be some of the classes")
         if any(len(golden.chances) != (len(self.classes) if self.all_pass else 0) for golden in self.golden):
             raise ValueError("the golden tiles do not fit the classes")
+
+    @property
+    def defect_kinds(self) -> tuple[str, ...]:
+        """All that a verdict's defects can be called."""
+        told = dict.fromkeys(kind for each in self.maps or () for kind in each.kinds)
+        return tuple(
+            told
+            or dict.fromkeys(self.kind_for(name) for name in self.classes if name not in self.pass_classes)
+        )
+
+    def kind_for(self, label: str) -> str:
+        """Of a defect on a tile with that label, where the maps tell no kinds apart."""
+        return "defect" if self.synthetic else label
 
     @property
     def all_pass(self) -> bool:

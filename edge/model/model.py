@@ -20,6 +20,7 @@ from edge.model.colour import Colorimeter
 from edge.model.labels import likeliest
 from edge.model.manifest import Kind
 from edge.model.normalise import Normaliser
+from edge.model.places import Place, find_places
 from edge.model.runtime import Int8Map, Int8Network
 from edge.model.shades import with_lot
 from edge.terms.errors import TilegateError
@@ -49,6 +50,8 @@ class Model:
             raise damaged(self.path, "its network does not fit its manifest")
         self._kinds = {each.name: each.kinds for each in manifest.maps or ()}
         self._plan = self._make_plan() if manifest.kind == "pictures" else None
+        deciding = self._plan.names if self._plan else ()
+        self._marking = Plan([name for name in self.maps if name not in deciding], networks=self.maps)
         self._normalise = Normaliser(manifest.normalisation)
         self._failing = [name not in manifest.pass_classes for name in manifest.classes]
         self._labels = (*manifest.classes, NO_CLASS)
@@ -75,10 +78,27 @@ class Model:
 
     def judge(self, tile: np.ndarray) -> Verdict:
         """Judge a tile as a station has cut it out: uint8, grey or B, G, R."""
+        return self.look(tile)[0]
+
+    def look(self, tile: np.ndarray) -> tuple[Verdict, dict[str, np.ndarray]]:
+        """The verdict, and what the maps that decided it saw."""
         assert self._plan, "a station takes no model of a table"
-        verdict = self._decide(np.array(self._plan(tile), np.float32))
+        values, count, shades = self._plan(tile), len(self.manifest.features), self.manifest.shades
+        verdict = self._decide(np.array(values[:count], np.float32))
+        verdict = with_lot(verdict, shades, self._colour_of(tile)) if shades else verdict
+        return verdict, dict(zip(self._plan.names[count:], values[count:], strict=True))
+
+    def places(self, tile: np.ndarray, seen: dict[str, np.ndarray], label: str) -> list[Place]:
+        """`seen` is from `look`. A map that only marks is run now."""
+        rest = dict(zip(self._marking.names, self._marking(tile), strict=True))
+        return find_places(self.manifest, seen | rest, tile.shape, label)
+
+    def pardoned(self, verdict: Verdict) -> Verdict:
+        """A reject whose defects the rules allow, as a tile that passes. Its shade can still reject it."""
+        label = self._label(self._logits(np.array(verdict.features, np.float32)), False)
+        verdict = msgspec.structs.replace(verdict, label=label, reject=False, unknown=False, rejected_for="")
         shades = self.manifest.shades
-        return with_lot(verdict, shades, self._colour_of(tile)) if shades else verdict
+        return with_lot(verdict, shades, verdict.colour) if shades and verdict.colour else verdict
 
     def decide(self, values: Sequence[float] | np.ndarray) -> Verdict:
         """Judge feature values, given in the order of `manifest.features`."""
@@ -143,26 +163,26 @@ class Model:
                 )
             if name in REFERENCES and name not in manifest.references:
                 raise damaged(self.path, f"the reference of {name} is missing")
-            if FEATURES[name].map in LOOKS:
-                self._check_map(name)
-        if self.maps.keys() - ({FEATURES[name].map for name in manifest.features} & LOOKS.keys()):
-            raise damaged(self.path, "it holds a map that no feature uses")
+        deciding = [name for name in LOOKS if name in {FEATURES[each].map for each in manifest.features}]
+        for name in {*deciding, *self.maps}:
+            self._check_map(name)
         for means, sharpness in manifest.references.values():
             if len(means) != len(sharpness) or {len(cells) for cells in (*means, *sharpness)} != {
                 GRID * GRID
             }:
                 raise damaged(self.path, "a reference has the wrong size")
-        return Plan(manifest.features, manifest.references, self.maps)
+        return Plan([*manifest.features, *deciding], manifest.references, self.maps)
 
-    def _check_map(self, feature: str) -> None:
-        look = LOOKS[FEATURES[feature].map]
-        if look.name not in self.maps:
-            raise damaged(self.path, f"the map of {feature} is missing")
-        network, kinds = self.maps[look.name], len(self._kinds[look.name])
-        lacking = [kind_feature(look.name, kind) for kind in range(kinds, MOST_KINDS)]
-        channels = BLOCK * BLOCK * (3 if look.colour else 1)
-        if (network.inputs, network.outputs) != (channels, 1 + kinds) or feature in lacking:
-            raise damaged(self.path, f"the map of {feature} does not fit its manifest")
+    def _check_map(self, name: str) -> None:
+        if name not in self.maps or name not in LOOKS:
+            raise damaged(self.path, f"the map {name} is missing, or of an unknown size")
+        network, kinds = self.maps[name], len(self._kinds[name])
+        lacking = {kind_feature(name, kind) for kind in range(kinds, MOST_KINDS)}
+        channels = BLOCK * BLOCK * (3 if LOOKS[name].colour else 1)
+        if (network.inputs, network.outputs) != (channels, 1 + kinds) or lacking & set(
+            self.manifest.features
+        ):
+            raise damaged(self.path, f"the map {name} does not fit its manifest")
 
     def _check_golden(self, bundle: Bundle) -> None:
         for number, golden in enumerate(self.manifest.golden):

@@ -1,5 +1,6 @@
 """The places on a tile where a model's learnt maps see a defect."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import cv2
@@ -7,57 +8,72 @@ import numpy as np
 
 from edge.features.catalogue import LOOKS
 from edge.features.learnt import CELL, window
-from edge.features.plan import Plan
-from edge.model.model import Model
+from edge.model.manifest import Manifest
+from edge.vision.tracing import Trace
 
+WHOLE_TILE, SCATTERED, ALL_OVER = 0.7, 0.25, 0.9
+"""A map points at no place if the first share of it is lit, or the second in nearly all rows and columns."""
 _NEAR = np.ones((3, 3), np.uint8)
 
 
 class Place(NamedTuple):
-    box: tuple[int, int, int, int]
-    """x, y, width and height in the tile's pixels."""
-    peak: tuple[int, int]
-    """x and y of its likeliest point."""
+    cells: Trace
+    """In the tile's pixels."""
     strength: float
-    """Log odds, above what half of the good tiles reach."""
+    """Log odds, above what good tiles reach."""
     kind: str
     """Empty if the map tells no kinds apart."""
 
 
-def find_places(model: Model, tile: np.ndarray) -> list[Place]:
-    """The surest first. What several maps see in one place counts once."""
-    maps = model.manifest.maps or ()
-    if not maps:
-        return []
-    seen = Plan([each.name for each in maps], networks=model.maps)(tile)
-    halvings = [LOOKS[each.name].halvings for each in maps]
-    cell = CELL << min(halvings)
-    rows, columns = (-(-side // cell) for side in tile.shape[:2])
-    found = [
-        _enlarged(each, 2 ** (count - min(halvings)), rows, columns)
-        for each, count in zip(seen, halvings, strict=True)
+def find_places(
+    manifest: Manifest, seen: Mapping[str, np.ndarray], shape: tuple[int, ...], label: str
+) -> list[Place]:
+    """The surest first, from what each map gave on a reject of that `shape` and `label`. What several see counts once."""
+    lit = [
+        (each, found)
+        for each in manifest.maps or ()
+        if _has_places((found := seen[each.name])[..., 0] > each.marks_from)
     ]
-    strengths = np.array([cells[..., 0] - each.marks_from for each, cells in zip(maps, found, strict=True)])
-    strength = strengths.max(axis=0)
-    count, regions = cv2.connectedComponents(cv2.dilate((strength > 0).astype(np.uint8), _NEAR))
-    # A sure defect holds many cells at the int8 limit, and its peak is the middle one.
-    central = cv2.GaussianBlur(np.maximum(strength, 0), (5, 5), 1)
-    places = []
-    for region in range(1, count):
-        inside = (regions == region) & (strength > 0)
-        row, column = np.unravel_index(np.where(inside, central, -np.inf).argmax(), inside.shape)
-        surest = int(strengths[:, row, column].argmax())
-        kinds = maps[surest].kinds
-        x, y, width, height = (cell * number for number in cv2.boundingRect(inside.astype(np.uint8)))
-        box = x, y, min(width, tile.shape[1] - x), min(height, tile.shape[0] - y)
-        peak = (
-            min(int(column) * cell + cell // 2, x + box[2] - 1),
-            min(int(row) * cell + cell // 2, y + box[3] - 1),
-        )
-        core = inside & (strength >= strength[inside].max() - 1)
-        kind = kinds[_most_decided(found[surest][core, 1:])] if kinds else ""
-        places.append(Place(box, peak, float(strength[row, column]), kind))
-    return sorted(places, key=lambda place: -place.strength)
+    if not lit:
+        return []
+    halvings = [LOOKS[each.name].halvings for each, _ in lit]
+    cell, times = CELL << min(halvings), [2 ** (count - min(halvings)) for count in halvings]
+    rows, columns = (-(-side // cell) for side in shape[:2])
+    strengths = [
+        _enlarged(found[..., 0] - each.marks_from, factor, rows, columns)
+        for (each, found), factor in zip(lit, times, strict=True)
+    ]
+    strength = np.maximum.reduce(strengths)
+    on = (strength > 0).view(np.uint8)
+    _, regions, boxes, _ = cv2.connectedComponentsWithStats(cv2.dilate(on, _NEAR))
+    places, strongest = [], strength.max()
+    for region, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
+        part = np.s_[y : y + height, x : x + width]
+        inside = (regions[part] == region).view(np.uint8) & on[part]
+        peaks = [cv2.minMaxLoc(each[part], inside)[1] for each in strengths]
+        surest = peaks.index(peak := max(peaks))
+        (learnt, found), kind = lit[surest], ""
+        sure = any(own > each.sure_from - each.marks_from for own, (each, _) in zip(peaks, lit, strict=True))
+        if not sure and (peak < strongest or label not in learnt.sees):
+            continue
+        if learnt.kinds:
+            down, across = np.nonzero(inside.view(bool) & (strengths[surest][part] >= peak - 1))
+            down, across = (down + y) // times[surest], (across + x) // times[surest]
+            logits = found[down.clip(0, len(found) - 1), across.clip(0, found.shape[1] - 1), 1:]
+            kind = learnt.kinds[_most_decided(logits)]
+        pixels = cv2.resize(inside, None, fx=cell, fy=cell, interpolation=cv2.INTER_NEAREST)
+        cells = Trace.of(pixels[: shape[0] - y * cell, : shape[1] - x * cell], x * cell, y * cell)
+        places.append((peak, float(cv2.sumElems(strength[part] * inside)[0]), Place(cells, peak, kind)))
+    # A sure defect holds cells at the int8 limit, and then the larger comes first.
+    return [place for *_, place in sorted(places, key=lambda each: each[:2], reverse=True)]
+
+
+def _has_places(lit: np.ndarray) -> bool:
+    """Not if it is lit all over, as by the wrong shade."""
+    count = int(np.count_nonzero(lit))
+    if count <= SCATTERED * lit.size:
+        return bool(count)
+    return count <= WHOLE_TILE * lit.size and min(float(lit.any(axis).mean()) for axis in (0, 1)) <= ALL_OVER
 
 
 def _most_decided(logits: np.ndarray) -> int:
@@ -65,6 +81,8 @@ def _most_decided(logits: np.ndarray) -> int:
     return int((logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).max(axis=0).argmax())
 
 
-def _enlarged(found: np.ndarray, times: int, rows: int, columns: int) -> np.ndarray:
-    larger = window(found.repeat(times, axis=0).repeat(times, axis=1), 0, 0, rows, columns)
-    return larger.reshape(rows, columns, -1)
+def _enlarged(odds: np.ndarray, times: int, rows: int, columns: int) -> np.ndarray:
+    larger = (
+        cv2.resize(odds, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST) if times > 1 else odds
+    )
+    return window(larger, 0, 0, rows, columns)

@@ -123,4 +123,7 @@ def _verdict(result: SettledTile, run: str) -> dict[str, Any]:
         "score": tile.verdict.score if tile.verdict else None,
         "lot": tile.verdict.lot if tile.verdict else "",
         "reason": tile.verdict.reason if tile.verdict else "",
+        "grade": tile.verdict.grade if tile.verdict else "",
+        "size": tile.verdict.size if tile.verdict else None,
+        "defects": tile.verdict.defects if tile.verdict else (),
     } | {name: getattr(tile, name) for name in ("cause", "gate", "fate", "state", "recipe", "model")}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.daemon.control import TILES_A_REPLY, GetTiles, ask_for_reply
+from edge.daemon.control import GetTiles, ask_for_reply
 from edge.terms.errors import TilegateError
 from edge.terms.records import TileRecord
 from edge.terms.status import Counts, Status
@@ -83,7 +83,7 @@ class Poller:
             ]
             self._view = View(reply.status, (*new[::-1], *last.results)[:KEPT_TILES], last.beats + 1)
             self._heard_s = time.monotonic()
-            behind = len(new) == TILES_A_REPLY
+            behind = reply.more
         for listener in self.listeners:
             listener(self.view, new)
         return behind

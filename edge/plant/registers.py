@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import astuple
+
 from edge.plant.poller import SettledTile, View, every_kind
 from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.changes import ChangeOutcome
+from edge.terms.defects import LEFT_OUT, ZONES
 from edge.terms.status import Status
 from edge.terms.verdict import REJECT_KINDS
 
@@ -12,7 +15,8 @@ MAP_VERSION = 1
 RESULTS = 10
 SELECT_RECIPE, ACKNOWLEDGE = 100, 101
 FIRST_KIND = 110
-SIZE = FIRST_KIND + 2 * len(REJECT_KINDS)
+FIRST_MEASURES, MEASURES, DEFECTS = 200, 32, 4
+SIZE = FIRST_MEASURES + RESULTS * MEASURES
 STATES = ("starting", "running", "degraded", "fault", "trial")
 VERDICTS = ("good", "reject", "unknown", "uninspected")
 FATES = ("passed", "diverted", "unconfirmed", "missed", "lifted off", "left on belt")
@@ -48,6 +52,9 @@ def registers(
         words += [0] * (FIRST_KIND - len(words))
         for tiles in every_kind(counts).values():
             words += _long(tiles)
+        words += [0] * (FIRST_MEASURES - len(words))
+        for result in view.results[:RESULTS]:
+            words += _measures(result, status)
     return words + [0] * (SIZE - len(words))
 
 
@@ -72,6 +79,22 @@ def _result(result: SettledTile, status: Status, gates: Sequence[str]) -> list[i
         _word(tile.verdict.score * 10_000) if tile.verdict else 0,
         _place(result.rejected_for, REJECT_KINDS),
     ]
+
+
+def _measures(result: SettledTile, status: Status) -> list[int]:
+    """It repeats the sequence number, since one request cannot reach both this and the result."""
+    words = [*_long(result.sequence)]
+    if verdict := result.tile.verdict:
+        size = astuple(verdict.size) if verdict.size else (0, 0, 0)
+        defects = [defect for defect in verdict.defects if defect.zone != LEFT_OUT]
+        kinds = status.kinds if result.tile.model == status.model else ()
+        grade = _place(verdict.grade, status.grades) if verdict.rules == status.rules else 0
+        words += [grade, *(_word(10 * mm) for mm in size), len(defects), 0]
+        for defect in defects[:DEFECTS]:
+            words += [_place(defect.kind, kinds), _place(defect.zone, ZONES)]
+            words += [_word(10 * (mm or 0)) for mm in (defect.length_mm, defect.area_mm2)]
+            words += [_word(1000 * share) for share in defect.middle]
+    return words + [0] * (MEASURES - len(words))
 
 
 def _alarm_bits(status: Status, faults: bool, codes: Sequence[str]) -> int:

@@ -19,6 +19,7 @@ from edge.daemon.models import shadow_path
 from edge.daemon.recipes import SUFFIX, Recipes
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
+from edge.terms.rules import Rules
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000
@@ -27,7 +28,9 @@ HEADING = "# Written by `tilegate simulate"
 
 
 @contextlib.contextmanager
-def line_folder(folder: Path, config: Config, model: Path, images: Path, port: int) -> Iterator[Config]:
+def line_folder(
+    folder: Path, config: Config, model: Path, rules: Rules, images: Path, port: int
+) -> Iterator[Config]:
     """Models are copied, so that a push replaces none of the user's."""
     folder = folder.absolute()
     console = ConsoleSettings(
@@ -63,6 +66,7 @@ def line_folder(folder: Path, config: Config, model: Path, images: Path, port: i
         write_atomically(config.model, model.read_bytes())
         # It starts as the command says, whatever was chosen the last time.
         Recipes(config.model).forget()
+        Recipes(config.model).set_rules(config.model.stem, rules)
         shadow_path(config.model).unlink(missing_ok=True)
         print(f"The journal and the models are kept in {folder}. Ctrl-C stops the line.", file=sys.stderr)
         yield config

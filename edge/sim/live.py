@@ -18,7 +18,7 @@ from edge.daemon.requests import Requests, resumes
 from edge.daemon.sidecar import Sidecar
 from edge.files.pictures import read_picture
 from edge.journal.keeper import PictureKeeper
-from edge.line.routing import Rules
+from edge.line.routing import Routing
 from edge.sim.belt import BeltTile
 from edge.sim.line import VirtualLine
 from edge.station.optics import Optics
@@ -36,7 +36,9 @@ def run_live(
 ) -> None:
     """Until the line's tiles are through, or Ctrl-C."""
     with contextlib.ExitStack() as stack:
-        journal = stack.enter_context(Recorder(config.journal, Rules.of(config.gates), config.runtime_folder))
+        journal = stack.enter_context(
+            Recorder(config.journal, Routing.of(config.gates), config.runtime_folder)
+        )
         keeper = stack.enter_context(PictureKeeper(config.journal))
         judge = stack.enter_context(closing(Judge(config, optics, keeper)))
         live = _LiveLine(line, optics, picture_of, judge, journal)
@@ -99,7 +101,7 @@ class _LiveLine:
             self._judge.hear(message)
 
     def _judged(self, lead_mm: float, tile: BeltTile) -> Judged:
-        pixels, began_s = read_picture(self._picture_of(tile)), time.perf_counter()
+        pixels, began_s = read_picture(self._picture_of(tile), self._optics.bits), time.perf_counter()
         (judged,) = self._judge(lead_mm, self._optics.see(pixels), began_s)
         self._judge.viewfinder.offer(pixels)
         assert isinstance(judged, Judged)

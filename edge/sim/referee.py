@@ -32,6 +32,7 @@ class Summary(msgspec.Struct):
     injected: dict[str, int] = {}
     alarms: dict[str, int] = {}
     lots: dict[str, int] = {}
+    grades: dict[str, int] = {}
     drifts: list[str] = []
     """Each drift alarm in words, after how the line stood then."""
 
@@ -67,6 +68,8 @@ class Referee:
         summary.lifted_off += tile.lifted
         if verdict and verdict.lot:
             summary.lots[verdict.lot] = summary.lots.get(verdict.lot, 0) + 1
+        if verdict and verdict.grade:
+            summary.grades[verdict.grade] = summary.grades.get(verdict.grade, 0) + 1
         if kind := verdict.rejected_for if verdict else "not-inspected":
             summary.rejected_for[kind] = summary.rejected_for.get(kind, 0) + 1
         if not tile.lifted:
@@ -119,7 +122,11 @@ class Referee:
         # By the class, not by `reject`, so that a label on the wrong side shows.
         takes = "passes" if passing_class else "rejects"
         return (
-            self._first(takes, classes=verdict.label, lots=verdict.lot)
+            self._first(takes, grades=verdict.grade, classes=verdict.label, lots=verdict.lot)
+            or self._first(takes, grades=verdict.grade, classes=verdict.label)
+            or self._first(takes, grades=verdict.grade, lots=verdict.lot)
+            or self._first(takes, grades=verdict.grade)
+            or self._first(takes, classes=verdict.label, lots=verdict.lot)
             or self._first(takes, classes=verdict.label)
             or self._first(takes, lots=verdict.lot)
             or self._first(takes, rejected_for=verdict.rejected_for)
@@ -132,5 +139,10 @@ class Referee:
 
 
 def _names(gate: GateSettings, named: dict[str, str]) -> bool:
-    lists = {"classes": gate.classes, "lots": gate.lots, "rejected_for": gate.rejected_for}
+    lists = {
+        "grades": gate.grades,
+        "classes": gate.classes,
+        "lots": gate.lots,
+        "rejected_for": gate.rejected_for,
+    }
     return all(named[key] in listed if key in named else not listed for key, listed in lists.items())

@@ -16,20 +16,24 @@ from edge.config import Config
 from edge.config.camera import CameraSettings
 from edge.config.journal import JournalSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
-from edge.files.pictures import find_pictures, read_picture
+from edge.files.pictures import find_pictures
 from edge.journal.store import Store
-from edge.line.routing import Rules
+from edge.line.routing import Routing
+from edge.model.model import Model
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
 from edge.sim.line import VirtualLine
 from edge.sim.line_folder import claim_folder, line_folder
 from edge.sim.referee import Ruling, Summary
 from edge.sim.wear import WEARS, level_at
-from edge.station.fit import folder_station, line_station, ready_with
-from edge.station.optics import FileOptics
+from edge.station.fit import folder_station, ready_with
+from edge.station.optics import scaled_optics
+from edge.station.rule_files import read_rules
+from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Ready
 from edge.terms.records import Entry, ModelRecord, Run
+from edge.terms.rules import NO_RULES, Rules
 from edge.terms.units import MS
 from edge.terms.verdict import Verdict
 
@@ -55,6 +59,8 @@ class TileLog(msgspec.Struct, frozen=True):
     """The gate that took it. Empty if none did."""
     lifted_off: bool
     lot: str = ""
+    grade: str = ""
+    reason: str = ""
 
 
 def simulate(
@@ -66,6 +72,8 @@ def simulate(
     drift: str | None = None,
     seed: int = 0,
     config: Config | None = None,
+    rules: Path | None = None,
+    mm_per_px: float | None = None,
     journal: Path | None = None,
     console: int | None = None,
     on_tile: Callable[[TileLog], None] | None = None,
@@ -74,10 +82,10 @@ def simulate(
 
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
-    station = folder_station(config, model) if config else line_station(STANDARD_LINE, model, FileOptics())
+    station = _station(model, config, rules, mm_per_px)
     if journal and config and journal.resolve() == config.journal.folder.resolve():
         raise TilegateError(f"{journal} is the line's own journal. Give --journal a new folder.")
-    config = _as_area_line(config or STANDARD_LINE)
+    config = _as_area_line(config or _standard_line(station.rules))
     files = _shuffled_pictures(images, seed)
     total = tiles or (sys.maxsize if console else len(files))
     if drift and console:
@@ -85,7 +93,7 @@ def simulate(
 
     @cache
     def inspect(file: Path, level: float) -> Verdict:
-        pixels = read_picture(file)
+        pixels = station.read(file)
         return station.inspect(WEARS[drift](pixels, level) if drift else pixels)
 
     def tell(tile: BeltTile, ruling: Ruling) -> None:
@@ -93,9 +101,10 @@ def simulate(
             verdict = tile.verdict if ruling.inspected else None
             label, score = (verdict.label, verdict.score) if verdict else (None, None)
             file, lot = str(files[tile.number % len(files)]), verdict.lot if verdict else ""
-            on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot))
+            grade, reason = (verdict.grade, verdict.reason) if verdict else ("", "")
+            on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot, grade, reason))
 
-    ready = ready_with(station.model)
+    ready = ready_with(station)
     with (
         _recording(journal, config, model, ready)
         if journal and not console
@@ -117,12 +126,36 @@ def simulate(
             from edge.sim.live import run_live
 
             with line_folder(
-                journal or Path(f"tilegate-line-{console}"), config, model, images, console
+                journal or Path(f"tilegate-line-{console}"), config, model, station.rules, images, console
             ) as live:
                 run_live(live, line, station.optics, lambda tile: files[tile.number % len(files)])
         else:
             line.run()
     return line.summary
+
+
+def _station(model: Path, config: Config | None, rules: Path | None, mm_per_px: float | None) -> Station:
+    given = read_rules(rules) if rules else None
+    if config:
+        return folder_station(config, model, given, mm_per_px)
+    loaded = Model(model)
+    return Station(loaded, scaled_optics(mm_per_px, loaded.manifest.camera), given or NO_RULES, on_line=True)
+
+
+def _standard_line(rules: Rules) -> Config:
+    """With a lane for each grade but the best, which goes straight on."""
+    lanes = [
+        GateSettings(
+            name=f"grade {grade}"[:40],
+            pin=2 + place,
+            distance_mm=900 + 300 * place,
+            lead_ms=20,
+            takes="passes",
+            grades=(grade,),
+        )
+        for place, grade in enumerate(rules.grades[1:])
+    ]
+    return replace(STANDARD_LINE, gates=(*STANDARD_LINE.gates, *lanes))
 
 
 def _shuffled_pictures(images: Path, seed: int) -> list[Path]:
@@ -159,8 +192,14 @@ def _as_area_line(config: Config) -> Config:
 def _recording(folder: Path, config: Config, model: Path, ready: Ready) -> Iterator[Callable[[Entry], None]]:
     claim_folder(folder)
     now_ms = time.time_ns() // MS
-    run = Run(os.urandom(8).hex(), now_ms, msgspec.json.encode(Rules.of(config.gates)).decode())
-    loaded = ModelRecord(at_ns=0, model=ready.model, path=str(model.absolute()), features=ready.features)
+    run = Run(os.urandom(8).hex(), now_ms, msgspec.json.encode(Routing.of(config.gates)).decode())
+    loaded = ModelRecord(
+        at_ns=0,
+        model=ready.model,
+        path=str(model.absolute()),
+        features=ready.features,
+        rules=ready.recipe.rules,
+    )
     entries: list[Entry] = [(now_ms, loaded)]
 
     def record(entry: Entry) -> None:

@@ -1,6 +1,7 @@
 """Draws synthetic ceramic tiles. They exercise the product and prove nothing about its accuracy."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -53,15 +54,26 @@ def on_belt(
 
 
 def write_tiles(
-    folder: Path, counts: dict[str, int], seed: int, size: tuple[int, int] = (256, 256), faces: int = 0
+    folder: Path,
+    counts: dict[str, int],
+    seed: int,
+    size: tuple[int, int] = (256, 256),
+    faces: int = 0,
+    masks: bool = False,
 ) -> None:
-    """Class folders of PNG files, `counts[kind]` in each."""
+    """Class folders of PNG files, `counts[kind]` in each; and if asked, `masks/KIND` for defects that have a place."""
     rng = np.random.default_rng(seed)
     for kind, count in counts.items():
         (folder / kind).mkdir(parents=True, exist_ok=True)
         for number in range(count):
-            _, png = cv2.imencode(".png", draw_tile(kind, rng, size, faces))
-            (folder / kind / f"synthetic-{number:04}.png").write_bytes(png.tobytes())
+            name, flawless = f"synthetic-{number:04}.png", deepcopy(rng)
+            tile = draw_tile(kind, rng, size, faces)
+            (folder / kind / name).write_bytes(cv2.imencode(".png", tile)[1].tobytes())
+            if masks and kind not in ("good", "off-shade"):
+                change = cv2.absdiff(tile, draw_tile("good", flawless, size, faces)).max(axis=2)
+                mask = (change > change.max() // 3).view(np.uint8) * 255
+                (folder / "masks" / kind).mkdir(parents=True, exist_ok=True)
+                (folder / "masks" / kind / name).write_bytes(cv2.imencode(".png", mask)[1].tobytes())
 
 
 @cache

@@ -1,7 +1,6 @@
 """`edge.Inspector`: a model's file, ready to judge pictures or rows of a table from Python."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from os import PathLike
 from time import perf_counter
 
@@ -10,7 +9,10 @@ from msgspec.structs import replace
 
 from edge.model.bundle import Bundle
 from edge.model.model import Model
+from edge.station.optics import scaled_optics
+from edge.station.rule_files import read_rules
 from edge.station.station import Picture, Station
+from edge.terms.rules import NO_RULES
 from edge.terms.verdict import Verdict
 
 
@@ -20,16 +22,27 @@ class Inspector:
     >>> verdict = Inspector("line.tilegate").inspect("tile.png")
     """
 
-    def __init__(self, model: str | PathLike[str] | Bundle) -> None:
+    def __init__(
+        self,
+        model: str | PathLike[str] | Bundle,
+        *,
+        mm_per_px: float | None = None,
+        rules: str | PathLike[str] | None = None,
+    ) -> None:
+        """`mm_per_px` is the pictures' scale, if the model does not know it. `rules` names a file of them."""
         self.model = Model(model)
         self.manifest, self.model_id = self.model.manifest, self.model.model_id
+        self._station = None
+        if self.manifest.kind == "pictures" or mm_per_px or rules:
+            optics = scaled_optics(mm_per_px, self.manifest.camera)
+            self._station = Station(self.model, optics, read_rules(rules) if rules else NO_RULES)
 
-    @cached_property
+    @property
     def station(self) -> Station:
-        return Station(self.model)
+        return self._station or Station(self.model)
 
     def inspect(self, picture: Picture) -> Verdict:
-        """Find the tile in a picture file, or in pixels (grey or B, G, R), and judge it."""
+        """Find the tile in a picture file, in pixels (grey or B, G, R) or in a Pillow image, and judge it."""
         return self.station.inspect(picture)
 
     def decide(self, values: Sequence[float] | np.ndarray) -> Verdict:

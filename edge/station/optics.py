@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
-from edge.camera.record import CameraRecord, differences
+from edge.camera.record import CameraRecord, as_record, differences
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.features.kernels import SMALLEST_SIDE
 from edge.terms.errors import TilegateError
@@ -17,7 +17,7 @@ from edge.vision.correction import Correction
 from edge.vision.framing import Framing
 from edge.vision.locate import locate, locate_on_belt
 from edge.vision.located import Located
-from edge.vision.presence import crosses_tile, profile_across
+from edge.vision.presence import BLANK, crosses_tile, is_blank, profile_across
 from edge.vision.size import measure
 
 
@@ -37,17 +37,26 @@ class Optics:
         self._size = size
         self.framing: Framing | None = None
         """Of picture files, as the model in use was trained on them."""
-        self._to_mm = None if self.mm_per_px is None else np.diag([self.mm_per_px, self.mm_per_px, 1])
+        self._to_mm: np.ndarray | None
+        self.set_scale(self.mm_per_px)
         if calibration.lens and not camera.mode.strips:
             self._to_mm = np.array(calibration.lens.to_mm)
         empty = calibration.belt
         self.belt = BeltLook(empty.colour, empty.spread) if empty else None
         self._empty_profile = np.array([empty.profile], np.uint8) if empty else None
 
+    def set_scale(self, mm_per_px: float | None) -> None:
+        self.mm_per_px = mm_per_px
+        self._to_mm = None if mm_per_px is None else np.diag([mm_per_px, mm_per_px, 1])
+
     def framed(self, framing: Framing | None) -> Self:
         twin = copy(self)
         twin.framing = framing
         return twin
+
+    @property
+    def bits(self) -> int:
+        return self.framing.bits if self.framing else 16
 
     def see(self, pixels: np.ndarray) -> Located:
         """The tile in a frame. It must not pass if there is a `problem`."""
@@ -56,7 +65,12 @@ class Optics:
             if camera.gives_files:
                 return self.see_corrected(pixels)  # No frame, so a tile as `capture` saves it.
             return Located(pixels, "the picture differs in size or colour from the calibrated frame")
-        return self.see_corrected(self.correction.apply(pixels))
+        located = self.see_corrected(self.correction.apply(pixels))
+        return (
+            located
+            if self.correction.places is None
+            else located._replace(lens_places=self.correction.places)
+        )
 
     def see_corrected(self, picture: np.ndarray, at: float | None = None) -> Located:
         # A file may be cropped to its tile. A plain frame from a camera is an empty belt.
@@ -67,8 +81,11 @@ class Optics:
         )
         if not located.problem and min(located.tile.shape[:2]) < SMALLEST_SIDE:
             return located._replace(problem=f"the picture is under {SMALLEST_SIDE} pixels across")
+        if not located.problem and is_blank(located.tile):
+            return located._replace(problem=BLANK)
         if located.problem or self._to_mm is None:
             return located
+        located = located._replace(mm_per_px=self.mm_per_px)
         if located.corners is None:
             problem = "no belt shows to measure the tile against" if self._size else ""
             return located._replace(problem=problem, kind="size")
@@ -121,6 +138,18 @@ class FileOptics(Optics):
     def check_model(self, recorded: dict[str, Any] | None, needs_colour: bool) -> None:
         if self._line:
             self._line.check_model(recorded, needs_colour)
+
+
+def scaled_optics(mm_per_px: float | None, recorded: dict[str, Any] | None) -> FileOptics:
+    """For files from any camera, at that scale or else at the one that a model has `recorded`."""
+    if mm_per_px is not None and not 0 < mm_per_px <= 100:
+        raise TilegateError(
+            f"{mm_per_px} is no scale. Give the millimetres that one pixel covers, such as 0.25."
+        )
+    optics = FileOptics()
+    if scale := mm_per_px or (recorded and as_record(recorded).mm_per_px):
+        optics.set_scale(scale)
+    return optics
 
 
 def calibration_of(camera: CameraSettings) -> Calibration:

@@ -80,9 +80,21 @@ WARNINGS = {
         "A flap had to close before its `hold_mm`, because the next tile was not for it.",
         "Keep tiles further apart, or shorten `hold_mm`. Check that the flap clears its tiles, then acknowledge.",
     ),
+    "same-place": (
+        "A defect keeps coming at the same place.",
+        "Look for a dirty punch, a blocked nozzle or a worn roller there, and for dirt on the lens. Then acknowledge.",
+    ),
 }
 """These only raise the alarm output. Sorting goes on."""
-ACKNOWLEDGED = ("rejects-in-a-row", "crash", "drift-light", "drift-lens", "drift-product", "gate-crowded")
+ACKNOWLEDGED = (
+    "rejects-in-a-row",
+    "crash",
+    "drift-light",
+    "drift-lens",
+    "drift-product",
+    "gate-crowded",
+    "same-place",
+)
 """The warnings that a person can end. The others end with their cause."""
 LAST_NUMBER = 9999
 

@@ -5,6 +5,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from edge.terms.rules import Rules
+
 
 class BaseRequest(msgspec.Struct, frozen=True, kw_only=True, tag_field="do", forbid_unknown_fields=True):
     who: str = ""
@@ -35,7 +37,13 @@ class SetThreshold(BaseRequest, frozen=True, tag="threshold"):
     threshold: Annotated[float, Meta(gt=0, lt=1)] | None
 
 
-Change = UseModel | SetShadow | SelectRecipe | SetThreshold
+class SetRules(BaseRequest, frozen=True, tag="rules"):
+    """For the running recipe. They are written beside its model."""
+
+    rules: Rules
+
+
+Change = UseModel | SetShadow | SelectRecipe | SetThreshold | SetRules
 
 
 class ChangeOutcome(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@
 import msgspec
 
 from edge.terms.changes import Change
+from edge.terms.rules import NO_RULES, Rules
 from edge.terms.signs import Signs
 from edge.terms.verdict import Verdict
 
@@ -48,6 +49,9 @@ class Recipe(msgspec.Struct, frozen=True):
     signs: Signs = Signs()
     """What to watch for drift."""
     pass_classes: tuple[str, ...] = ()
+    rules: Rules = NO_RULES
+    kinds: tuple[str, ...] = ()
+    """Of defect."""
 
 
 class Asked(Message, frozen=True):

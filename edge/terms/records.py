@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from edge.terms.defects import Marking
+from edge.terms.rules import NO_RULES, Rules
 from edge.terms.verdict import Verdict
 
 
@@ -55,6 +57,7 @@ class ModelRecord(msgspec.Struct, frozen=True, kw_only=True, tag="model"):
     path: str
     features: tuple[str, ...]
     shadow: bool = False
+    rules: Rules = NO_RULES
 
 
 class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True, tag="review"):
@@ -66,6 +69,7 @@ class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True, tag="review"):
     label: str
     """Empty for a picture that is of no use for training."""
     who: str = ""
+    marks: tuple[Marking, ...] = ()
 
 
 Record = TileRecord | EventRecord | ModelRecord | ReviewRecord

@@ -52,6 +52,11 @@ class Status(msgspec.Struct, frozen=True):
     threshold: float = 0.0
     """The one in force."""
     model_threshold: float = 0.0
+    kinds: tuple[str, ...] = ()
+    """Of defect, that the model tells apart."""
+    grades: tuple[str, ...] = ()
+    rules: str = ""
+    """The id of those in force."""
     shadow: str = ""
     switching: bool = False
     """Another model, shadow, recipe or threshold is being loaded."""

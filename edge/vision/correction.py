@@ -17,11 +17,11 @@ class Correction:
 
     def __init__(self, calibration: Calibration, rows: int) -> None:
         width, height = calibration.width, calibration.height
-        self._places: np.ndarray | None = None
+        self.places: np.ndarray | None = None
         self._boost: np.ndarray | None = None
         if lens := calibration.lens:
             matrix, distortion = camera_matrix(width, rows), np.array([lens.k1, lens.k2, 0, 0])
-            self._places = cv2.initUndistortRectifyMap(
+            self.places = cv2.initUndistortRectifyMap(
                 matrix, distortion, None, matrix, (width, rows), cv2.CV_32FC2
             )[0]
         if flat := calibration.flat:
@@ -41,6 +41,6 @@ class Correction:
         return cv2.add(pixels, extra, dst=extra)
 
     def _undistort(self, pixels: np.ndarray, rows: slice) -> np.ndarray:
-        if self._places is None:
+        if self.places is None:
             return pixels if rows == _ALL else pixels[rows]
-        return cv2.remap(pixels, self._places[rows], None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(pixels, self.places[rows], None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)

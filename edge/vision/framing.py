@@ -1,4 +1,4 @@
-"""Whether a model's picture files show belt or are cropped: decided once, from all that it was trained on."""
+"""Whether a model's picture files show belt, and their depth: decided once, from all that it was trained on."""
 
 from collections.abc import Sequence
 from math import prod
@@ -18,16 +18,18 @@ class Framing(Struct, frozen=True):
     least_px: int
     most_px: int
     """The areas of its smallest and largest tile."""
+    bits: int = 16
+    """That are in use, of a 16-bit picture."""
 
     @classmethod
-    def of(cls, pictures: Sequence[Shape], tiles: Sequence[Shape | None]) -> Self:
+    def of(cls, pictures: Sequence[Shape], tiles: Sequence[Shape | None], bits: int = 16) -> Self:
         """`tiles` are as guessed from each picture alone: None where no whole one was seen."""
         pairs = [(picture, tile) for picture, tile in zip(pictures, tiles, strict=True) if tile]
         cut_out = [tile for picture, tile in pairs if tile != picture]
         belt = len(cut_out) >= BELT_SHARE * len(pictures)
         shapes = cut_out if belt else [tile for picture, tile in pairs if tile == picture]
         areas = [prod(shape[:2]) for shape in shapes] or [0]
-        return cls(belt, min(areas), max(areas))
+        return cls(belt, min(areas), max(areas), bits)
 
     def is_cropped(self, shape: Shape) -> bool:
         """A frame around a tile is larger than the tile, so either kind of model can be given the other kind."""

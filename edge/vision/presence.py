@@ -6,8 +6,16 @@ import numpy as np
 from edge.vision.calibration import PROFILE_SAMPLES
 
 LEAST_CONTRAST = 24
+BLANK = "the picture is blank, all black or all white"
+BLACK, WHITE = 8, 254
 _TILE = np.ones((1, 7), np.uint8)
 """The fewest samples in a row that make a tile, and not dust or a rail."""
+
+
+def is_blank(tile: np.ndarray) -> bool:
+    """No model may pass it, whatever it was trained on."""
+    few = tile[:: len(tile) // 4 + 1, :: tile.shape[1] // 4 + 1].tobytes()
+    return bool((max(few) <= BLACK and tile.max() <= BLACK) or (min(few) >= WHITE and tile.min() >= WHITE))
 
 
 def profile_across(pixels: np.ndarray, sideways: bool) -> np.ndarray:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.config.camera import SizeSettings
-from edge.vision.located import Size
+from edge.terms.defects import Size
 
 
 def measure(corners: np.ndarray, to_mm: np.ndarray, wanted: SizeSettings | None) -> tuple[Size, str]:

@@ -25,17 +25,20 @@ _BAND = 4
 def straighten(picture: np.ndarray, outline: Outline) -> np.ndarray:
     """What lies within the outline, by the quickest way that fits. A view, if the tile lies square."""
     patch = _Patch(outline, MARGIN)
-    a, b, c, d = patch.corners
-    if (
-        not patch.bent
-        and max(abs((a - d).real), abs((b - c).real), abs((a - b).imag), abs((c - d).imag)) <= SLACK
-    ):
-        left, right = round(max(a.real, d.real)), round(min(b.real, c.real))
-        top, bottom = round(max(a.imag, b.imag)), round(min(c.imag, d.imag))
+    if square := patch.square:
+        left, top, right, bottom = square
         return picture[top : bottom + 1, left : right + 1]
-    if patch.block >= _LEAST_BLOCK[patch.bent]:
+    if patch.in_blocks:
         return _copy_blocks(picture, _Patch(outline, MARGIN + _BLOCK_MARGIN))
     return _remap(picture, patch) if patch.bent else _warp(picture, patch)
+
+
+def places_of(outline: Outline, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(rows, columns, 2): x and y in the picture of these points of the straightened tile."""
+    patch = _Patch(outline, MARGIN)
+    if square := patch.square:
+        return np.dstack(np.meshgrid(columns + square[0], rows + square[1]))
+    return (_Patch(outline, MARGIN + _BLOCK_MARGIN) if patch.in_blocks else patch).places(columns, rows)
 
 
 class _Patch:
@@ -54,6 +57,22 @@ class _Patch:
         self.width = math.ceil(max(abs(b - a), abs(c - d), abs((b - a + c - d) / 2 + right - left))) + 1
         self.height = math.ceil(max(abs(d - a), abs(c - b), abs((d - a + c - b) / 2 + bottom - top))) + 1
         self.bent = abs(a - b + c - d) > 2 * SLACK or max(map(abs, self.bows)) > SLACK / 2
+
+    @property
+    def square(self) -> tuple[int, int, int, int] | None:
+        """Its first and last pixels, left, top, right and bottom, if it lies square to the picture."""
+        a, b, c, d = self.corners
+        if (
+            self.bent
+            or max(abs((a - d).real), abs((b - c).real), abs((a - b).imag), abs((c - d).imag)) > SLACK
+        ):
+            return None
+        left, right = round(max(a.real, d.real)), round(min(b.real, c.real))
+        return left, round(max(a.imag, b.imag)), right, round(min(c.imag, d.imag))
+
+    @property
+    def in_blocks(self) -> bool:
+        return self.block >= _LEAST_BLOCK[self.bent]
 
     @property
     def block(self) -> int:

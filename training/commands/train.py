@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="DATA",
-        help="class folders, a labels.csv, a YOLO export or a table of features",
+        help="class folders, marked pictures as a tool exported them, a labels.csv or a table of features",
     )
     parser.add_argument(
         "-o",
@@ -55,7 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="learn no maps: training is several times quicker, and misses more",
     )
     parser.add_argument(
-        "--compare", type=Path, metavar="MODEL", help="judge the same tiles with this model too"
+        "--compare",
+        type=Path,
+        metavar="MODEL",
+        help="compare with this model, on the tiles that it has not learnt from",
     )
     parser.add_argument(
         "--seed", type=_seed, default=0, help="the same data and seed give the same model (default: 0)"
@@ -68,12 +71,13 @@ def run(args: argparse.Namespace) -> int:
     report = args.output.with_name(args.output.name.removesuffix(".tilegate") + ".html")
     check_report_destination(report, inputs, of_training=True)
     other = args.compare and Model(args.compare)
-    dataset = join_datasets(*map(read_dataset, args.data))
+    dataset = join_datasets(*(parts := [read_dataset(path, passing=args.pass_classes) for path in args.data]))
+    print(*(part.in_words for part in parts), sep="\n", flush=True)
     if other:
         other.check_kind(dataset.kind, dataset.source)
 
     # Loaded only now, so that a mistake above is reported at once.
-    from training.judging import budget, comparison, evaluation, tolerance
+    from training.judging import budget, comparison, evaluation, fairness, outlook, tolerance
     from training.learning import pipeline
     from training.report.page import write_report
 
@@ -84,6 +88,7 @@ def run(args: argparse.Namespace) -> int:
     model, own = Model(trained.bundle), evaluation.of_training(trained)
     write_atomically(args.output, trained.bundle.pack())
     print(describe(model), flush=True)
+    print(*outlook.in_words(model, own), sep="\n")
     methods = comparison.compare_methods(trained)
     both = ", ".join(f"{name} {result.headline:.3f}" for name, result in methods[comparison.SELECTED].items())
     made_up = ", on synthetic tiles too" if trained.problem.made_up else ""
@@ -102,10 +107,11 @@ def run(args: argparse.Namespace) -> int:
             same = read_dataset(dataset.source, other.manifest.features).take(
                 dataset.sample(pipeline.STUDY_ROWS, args.seed)
             )
-        print(f"On the same {len(same.names)} tiles:")
-        print(f"  new model, out of fold: {evaluation.summary(own)}")
-        print(f"  {args.compare}: {evaluation.summary(evaluation.evaluate(other, same))}")
-        print("  If the older model was trained on some of these tiles, its figures flatter it.")
+        entries = (
+            ("new model, out of fold", model, own),
+            (str(args.compare), other, evaluation.evaluate(other, same)),
+        )
+        print(*fairness.compared(*entries), sep="\n")
     return 0
 
 

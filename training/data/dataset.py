@@ -1,33 +1,30 @@
-"""Reads labelled tiles: class folders, a `labels.csv`, a YOLO export, or a table of features."""
+"""Reads labelled tiles: a folder of pictures, a `labels.csv`, or a table of features."""
 
 import re
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import mode
 from typing import Any, NamedTuple, Self
-from urllib.parse import unquote
 
 import msgspec
 import numpy as np
 
 from edge.camera.record import FILE_NAME, CameraRecord, as_record, differences, read_record
 from edge.files import tables
-from edge.files.pictures import find_pictures
+from edge.files.layout import sounds_good
 from edge.files.tables import spelling_key
 from edge.model.manifest import Kind
 from edge.terms.errors import TilegateError
 from edge.vision.framing import Framing
 from training.data.edits import AS_TAKEN, Edit
+from training.data.folders import GOOD, find_labels, find_marks
 from training.data.marks import Mark
-from training.data.yolo import find_description, read_yolo
 
-GOOD = "good"
 NOT_FEATURES = ("", "label", "group", "fold", "file", "id")
 MAX_CLASSES = 50
-SPLIT_FOLDERS = ("train", "test", "val", "images")
-MASK_FOLDERS = ("ground_truth", "masks")
+_GRADE = re.compile(r"\w{1,2}|.*(grade|class|choice|quality|first|second|third|premium|standard|\d).*", re.I)
 
 
 class Source(NamedTuple):
@@ -51,7 +48,7 @@ class Dataset:
     camera: dict[str, Any] | None = None
     """The camera record, in the plain form that a model holds."""
     unlabelled: int = 0
-    """Pictures that lie beside the class folders, in none of them."""
+    """Pictures that neither a folder nor marks give a class."""
     notes: list[str] = field(default_factory=list)
     """A table's columns of text."""
     marks: dict[str, tuple[Mark, ...]] = field(default_factory=dict)
@@ -59,6 +56,8 @@ class Dataset:
     edits: list[Edit] = field(default_factory=list)
     """For each row; empty if all are as they were taken. An edited row comes after its photo's, and shares its name."""
     framing: Framing | None = None
+    remarks: list[str] = field(default_factory=list)
+    """What was found beside the pictures, in words."""
 
     @property
     def kind(self) -> Kind:
@@ -67,6 +66,15 @@ class Dataset:
     @property
     def classes(self) -> list[str]:
         return sorted(set(self.labels))
+
+    @property
+    def in_words(self) -> str:
+        counts = ", ".join(f"{count} {label}" for label, count in Counter(self.labels).most_common())
+        what = "pictures" if self.table is None else f"rows of {len(self.columns)} features"
+        unused = [f"{self.unlabelled} have no class, and are left out."] if self.unlabelled else []
+        return " ".join(
+            [f"Found {len(self.names)} {what} in {self.source}: {counts}.", *self.remarks, *unused]
+        )
 
     @property
     def sources(self) -> list[Source]:
@@ -125,18 +133,16 @@ class Dataset:
         )
 
 
-def read_dataset(source: Path, columns: Sequence[str] | None = None) -> Dataset:
-    """`columns` names the features to take from a table; by default they are all but `NOT_FEATURES`."""
+def read_dataset(source: Path, columns: Sequence[str] | None = None, passing: Sequence[str] = ()) -> Dataset:
+    """`columns` names the features to take from a table; by default they are all but `NOT_FEATURES`.
+
+    Classes that the user says are `passing` help to tell a folder of a class from one around the classes.
+    """
     if not source.exists():
         raise TilegateError(f"There is no file or folder {source}. Check the path.")
     if source.is_dir():
         listing = next((path for path in sorted(source.iterdir()) if path.name.lower() == "labels.csv"), None)
-        if listing:
-            dataset = _from_table(listing, columns)
-        elif description := find_description(source):
-            dataset = _from_marks(source, read_yolo(description))
-        else:
-            dataset = _from_folders(source)
+        dataset = _from_table(listing, columns) if listing else _from_folder(source, passing)
     elif source.suffix.lower() in tables.SUFFIXES:
         dataset = _from_table(source, columns)
     else:
@@ -176,20 +182,20 @@ def join_datasets(first: Dataset, *more: Dataset) -> Dataset:
 def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]:
     spelt = {spelling_key(name): name for name in classes}
     if not asked and GOOD not in spelt:
-        raise TilegateError(
-            f"No class is named good, so say which ones pass with --pass. The classes are: {', '.join(classes)}."
-        )
+        # It never suggests passing what may be a defect.
+        if likely := list(filter(sounds_good, classes)):
+            remedy = f"If {likely[0]} holds the good tiles, give --pass {shlex.quote(likely[0])}"
+        elif all(map(_GRADE.fullmatch, classes)):
+            remedy = "If these are grades, say which ones pass with --pass"
+        else:
+            remedy = "Add good tiles as the class good, or rename their class to that, or mark every defect"
+        raise TilegateError(f"No class is named good. The classes are: {', '.join(classes)}. {remedy}.")
     for name in asked:
         if spelling_key(name) not in spelt:
             raise TilegateError(
                 f"--pass {name}: there is no such class. The classes are: {', '.join(classes)}."
             )
     return sorted({spelt[spelling_key(name)] for name in asked or [GOOD]})
-
-
-def as_text(words: str) -> str:
-    """With each byte of a path that is not UTF-8 spelt out, as \\xea, so that a model or a page can hold it."""
-    return words.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _commonest_spellings(labels: list[str]) -> list[str]:
@@ -212,14 +218,10 @@ def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
         columns = [name for name in table.header if spelling_key(name) not in NOT_FEATURES]
         # Beside a list of pictures, other columns are notes. With no such pictures, they are the features.
         if table.has("file") and (not columns or tables.lists_pictures(table)):
-            files = [str(file) for file in tables.listed_files(table)]
-            masks = (
-                tables.optional_files(table, "mask")
-                if table.has("mask")
-                else [_mask_of(Path(file), path.parent) for file in files]
-            )
-            marks = _masks_as_marks(files, masks)
-            return Dataset(path, files, labels, groups if any(groups) else None, marks=marks)
+            files = tables.listed_files(table)
+            marks, remarks = _listed_marks(table, files)
+            names = list(map(str, files))
+            return Dataset(path, names, labels, groups if any(groups) else None, marks=marks, remarks=remarks)
         notes = [name for name in columns if table.is_notes(name)]
         columns = [name for name in columns if name not in notes]
     if not columns:
@@ -238,72 +240,37 @@ def _from_table(path: Path, columns: Sequence[str] | None) -> Dataset:
     )
 
 
-def _mask_of(picture: Path, root: Path) -> Path | None:
-    """In the layouts whose masks are not taken for tiles: `masks/`, MVTec's and the Magnetic Tile set's."""
-    folder, stem = picture.parent, picture.stem
-    likely = [picture.with_suffix(".png")] if folder.name == "Imgs" and picture.suffix == ".jpg" else []
-    for masks in MASK_FOLDERS:
-        homes = (folder.parent.parent / masks / folder.name, folder.parent / masks / folder.name)
-        likely += [
-            home / f"{name}.png"
-            for home in homes
-            if home.is_relative_to(root)
-            for name in (stem, f"{stem}_mask")
-        ]
-    return next((path for path in likely if path.is_file()), None)
+def _listed_marks(table: tables.Table, files: list[Path]) -> tuple[dict[str, tuple[Mark, ...]], list[str]]:
+    if table.has("mask"):
+        masks = zip(files, tables.optional_files(table, "mask"), strict=True)
+        marks = _of_defects({file: (Mark(mask=str(mask)),) for file, mask in masks if mask})
+        return marks, [f"{len(marks)} have a mask."]
+    if table.path.name.lower() != "labels.csv":
+        return {}, []  # Its folder may hold anything.
+    marked = find_marks(table.path.parent)
+    return _of_defects({file: marked.marks.get(file, ()) for file in files}), marked.remarks
 
 
-def _masks_as_marks(files: list[str], masks: list[Path | None]) -> dict[str, tuple[Mark, ...]]:
-    return {file: (Mark(mask=str(mask)),) for file, mask in zip(files, masks, strict=True) if mask}
-
-
-def _from_marks(root: Path, marks: dict[str, tuple[Mark, ...]]) -> Dataset:
-    """A picture's label is its commonest kind of mark."""
-    labels = [mode(mark.kind for mark in each) if each else GOOD for each in marks.values()]
-    return Dataset(root, list(marks), labels, marks={name: each for name, each in marks.items() if each})
-
-
-def _from_folders(root: Path) -> Dataset:
-    pictures = find_pictures(root)
-    if not pictures:
-        raise TilegateError(
-            f"There are no pictures in {root}. Make a folder for each class in it, such as good/ and crack/."
-        )
-    present = set(pictures)
-    products = list(root.glob("*/ground_truth"))
-    if len(products) > 1:
-        raise TilegateError(
-            f"{root} holds {len(products)} products. Train a model for each, such as {products[0].parent}."
-        )
-    files, labels = [], []
-    for picture in pictures:
-        folders = picture.relative_to(root).parts[:-1]
-        if any(folder.lower() in MASK_FOLDERS for folder in folders):
-            continue
-        # MVTec's layout, and others that split before they classify: the class follows the split.
-        splits = [depth for depth, folder in enumerate(folders[:-1]) if folder.lower() in SPLIT_FOLDERS]
-        folders = folders[splits[-1] + 1 :] if splits and (splits[0] == 0 or products) else folders
-        if len(folders) > 1 and folders[1] == "Imgs" and re.match("MT_.", folders[0]):
-            # The Magnetic Tile set as published: each photo has its mask beside it.
-            if picture.suffix == ".png" and picture.with_suffix(".jpg") in present:
-                continue
-            folders = ("good" if folders[0] == "MT_Free" else folders[0][3:],)
-        if folders:
-            if (shown := as_text(folders[0])) != folders[0]:
-                raise TilegateError(
-                    f"The class folder {shown} in {as_text(str(root))} has a name that is not UTF-8. Rename it."
-                )
-            files.append(str(picture))
-            # `deploy pull` writes a character that no folder name can hold as %2F and the like.
-            labels.append(unquote(folders[0]))
-    if not files:
-        raise TilegateError(
-            f"The pictures in {root} are in no class folder. Sort them into folders such as good/ and crack/."
-        )
-    marks = _masks_as_marks(files, [_mask_of(Path(file), root) for file in files])
+def _from_folder(root: Path, passing: Sequence[str]) -> Dataset:
+    marked = find_marks(root)
+    labels = find_labels(root, marked, passing)
     return Dataset(
-        root, files, labels, unlabelled=sum(picture.parent == root for picture in pictures), marks=marks
+        root,
+        list(map(str, labels)),
+        list(labels.values()),
+        unlabelled=len(marked.photos) - len(labels),
+        marks=_of_defects({photo: marked.marks.get(photo, ()) for photo in labels}),
+        remarks=marked.remarks,
     )
+
+
+def _of_defects(marks: Mapping[Path, tuple[Mark, ...]]) -> dict[str, tuple[Mark, ...]]:
+    """Some exports put a box around each good tile."""
+    kept = {
+        str(photo): tuple(mark for mark in each if not sounds_good(mark.kind))
+        for photo, each in marks.items()
+    }
+    return {name: each for name, each in kept.items() if each}
 
 
 def _camera(folder: Path) -> dict[str, Any] | None:

@@ -16,16 +16,19 @@ from edge.features import kernels
 from edge.features.catalogue import FEATURES, LOOKS, REFERENCES
 from edge.features.plan import Plan
 from edge.files.memory import enough_memory
-from edge.files.pictures import read_picture
+from edge.files.pictures import as_pixels, bits_for, read_picture, read_stored
 from edge.model.runtime import Int8Map
 from edge.progress import progress
 from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
 from edge.vision.framing import Framing, Shape
+from edge.vision.healing import heal
 from edge.vision.located import Located
+from edge.vision.presence import BLANK
 from training.data.dataset import Dataset, Source
-from training.data.edits import AS_TAKEN, Edit, heal
+from training.data.edits import AS_TAKEN, Edit
 from training.data.marks import Mark, marks_on
+from training.data.masks import looks_like_mask
 from training.data.repeats import Fingerprint, fingerprint
 
 BATCH = 8
@@ -83,13 +86,27 @@ class Survey(NamedTuple):
 
 
 def read_tile(source: Source) -> Reading:
-    picture = read_picture(Path(source.file))
-    return Reading(source, picture, OPTICS.framed(source.framing).see(picture)).edited(source.edit)
+    optics = OPTICS.framed(source.framing)
+    picture = read_picture(Path(source.file), optics.bits)
+    return Reading(source, picture, optics.see(picture)).edited(source.edit)
 
 
 def find_framing(dataset: Dataset) -> Framing:
-    shapes = in_parallel(_shapes_batch, dataset.sources, "Finding the tiles")
-    return Framing.of(*zip(*shapes, strict=True))
+    """The depth comes first, since a picture that is read too dark shows no tile."""
+    glances = in_parallel(_glance_batch, dataset.sources, "Finding the tiles", 16)
+    highest = [glance.highest for glance in glances if glance.highest]
+    if (bits := bits_for(max(highest, default=2**16 - 1))) < 16:
+        glances = in_parallel(_glance_batch, dataset.sources, "Finding the tiles", bits)
+    if masks := [name for name, glance in zip(dataset.names, glances, strict=True) if glance.mask]:
+        raise TilegateError(
+            f"{len(masks)} pictures, such as {masks[0]}, are white on black as a mask is, and belong to no photo. "
+            "Name the mask of NAME.jpg NAME_mask.png, or put it in a folder named masks, or remove it."
+        )
+    return Framing.of([glance.picture for glance in glances], [glance.tile for glance in glances], bits)
+
+
+def digests(dataset: Dataset) -> list[bytes | str]:
+    return in_parallel(_digest_batch, dataset.sources, "Noting the tiles")
 
 
 def survey(dataset: Dataset) -> list[Survey | str]:
@@ -145,13 +162,28 @@ def each_tile(sources: list[Source], work: Callable[[Reading], T]) -> list[T | s
     return list(map(one, sources))
 
 
-def _shapes_batch(sources: list[Source]) -> list[tuple[Shape, Shape | None]]:
-    def one(source: Source) -> tuple[Shape, Shape | None]:
-        with enough_memory(source.file):
-            _, picture, located = read_tile(source)
-            return picture.shape, None if located.problem else located.tile.shape
+class _Glance(NamedTuple):
+    picture: Shape
+    tile: Shape | None
+    highest: int
+    """Of its values, if it has 16 bits."""
+    mask: bool
 
-    return list(map(one, sources))
+
+def _glance_batch(sources: list[Source], bits: int) -> list[_Glance]:
+    def one(file: str) -> _Glance:
+        with enough_memory(file):
+            stored = read_stored(Path(file))
+            located = OPTICS.see(picture := as_pixels(stored, file, bits))
+            highest = int(stored.max()) if stored.dtype == np.uint16 else 0
+            mask = located.problem != BLANK and looks_like_mask(picture)
+            return _Glance(picture.shape, None if located.problem else located.tile.shape, highest, mask)
+
+    return [one(source.file) for source in sources]
+
+
+def _digest_batch(sources: list[Source]) -> list[bytes | str]:
+    return each_tile(sources, lambda reading: reading.digest)
 
 
 @lru_cache(1)

@@ -1,6 +1,8 @@
 """Which rows show one physical tile: they stay in one fold, and count once in an interval."""
 
+import re
 from collections.abc import Hashable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from training.data.repeats import Fingerprint, Likeness
 
 MOST_SOUGHT = 4000
 """Repeats are sought among the first so many photos, since the search grows with their square."""
+_EXPORTED = re.compile(r"^(.+)\.rf\.[0-9a-zA-Z]+\.")
+"""Roboflow names every altered copy of a picture so."""
 
 
 def find_groups(
@@ -26,8 +30,10 @@ def find_groups(
     sought = min(count, MOST_SOUGHT)
     found, rest = repeats.compare(prints[:sought], good[:sought]), (0, count - sought)
     alike = found.groups.tolist() + [""] * (count - sought)
+    copied = repeats.copies(prints[:sought]).tolist() + [""] * (count - sought)
+    exported = ["".join(_EXPORTED.findall(Path(name).name)) for name in dataset.names[:count]]
     return Likeness(
-        _join(dataset.groups and dataset.groups[:count], alike, digests[:count])[photo_of],
+        _join(dataset.groups and dataset.groups[:count], alike, digests[:count], copied, exported)[photo_of],
         None if found.faces is None else np.pad(found.faces, rest, constant_values=-1)[photo_of],
         np.pad(found.turned, rest)[photo_of],
     )

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from edge.features import kernels
-from edge.files.pictures import read_picture
+from edge.files.pictures import read_stored
 from edge.terms.errors import TilegateError
+from edge.vision.healing import regions
 from edge.vision.located import Located
 from edge.vision.straighten import straighten
 
@@ -34,6 +35,10 @@ class Mark(NamedTuple):
         return bool(self.outline) and all(len(set(axis)) <= 2 for axis in zip(*self.outline, strict=True))
 
 
+def box_outline(left: float, top: float, right: float, bottom: float) -> tuple[tuple[float, float], ...]:
+    return (left, top), (right, top), (right, bottom), (left, bottom)
+
+
 def marks_on(
     marks: Sequence[Mark], shape: tuple[int, ...], located: Located, kinds: Mapping[str, int] | None = None
 ) -> np.ndarray:
@@ -42,7 +47,7 @@ def marks_on(
     for mark in sorted(marks, key=lambda mark: not mark.is_box):
         code = DEFECT + (kinds or {}).get(mark.kind, 0) + _BOXED * mark.is_box
         if mark.mask:
-            drawn[_read_mask(mark.mask, shape)] = code
+            drawn[_fitted_mask(mark.mask, shape)] = code
         else:
             cv2.fillPoly(drawn, [(np.array(mark.outline) * shape[1::-1]).astype(np.int32)], code)
     if located.outline:
@@ -54,27 +59,24 @@ def marks_on(
     return drawn
 
 
-def regions(marked: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
-    """For each connected region: its rows and columns, and which of those pixels are its own."""
-    _, numbers, boxes, _ = cv2.connectedComponentsWithStats((marked > 0).view(np.uint8))
-    parts = [np.s_[y : y + height, x : x + width] for x, y, width, height, _ in boxes[1:].tolist()]
-    return [(part, numbers[part] == number) for number, part in enumerate(parts, 1)]
-
-
 def _stands_out(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
     rim = np.r_[grey[0], grey[-1], grey[:, 0], grey[:, -1]]
     off = np.abs(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5) - np.median(rim))
     return off >= np.quantile(off[inside], 0.995) / 2
 
 
-def _read_mask(file: str, shape: tuple[int, ...]) -> np.ndarray:
-    mask = read_picture(Path(file))
+def read_mask(file: str) -> np.ndarray:
+    mask = read_stored(Path(file))
     mask = mask if mask.ndim == 2 else mask.max(axis=2)
+    # A mask that numbers its defects 1, 2, 3 is all but black.
+    return mask > (LIT * mask.max() if mask.max() >= 128 else 0)
+
+
+def _fitted_mask(file: str, shape: tuple[int, ...]) -> np.ndarray:
+    mask = read_mask(file)
     if abs(np.log(mask.shape[0] * shape[1] / mask.shape[1] / shape[0])) > SHAPE_SLACK:
         raise TilegateError(
             f"The mask {file} is {mask.shape[1]}x{mask.shape[0]}, and its picture is {shape[1]}x{shape[0]}. "
             "Save the mask at its picture's size, and turned the same way."
         )
-    # A mask that numbers its defects 1, 2, 3 is all but black.
-    lit = mask > (LIT * mask.max() if mask.max() >= 128 else 0)
-    return cv2.resize(lit.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+    return cv2.resize(mask.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0

@@ -1,6 +1,6 @@
 """Tells photos of one tile, which must stay in one fold, from tiles that share a printed face."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -78,6 +78,30 @@ def compare(prints: Sequence[Fingerprint], good: np.ndarray) -> Likeness:
     return Likeness(np.unique(groups, return_inverse=True)[1], numbers[alike] if faces else None, turned)
 
 
+def copies(prints: Sequence[Fingerprint]) -> np.ndarray:
+    """For each picture, a number that it shares with its mirrored and quarter-turned copies."""
+    thumbnails = np.array([each.thumbnail - each.thumbnail.mean(axis=1, keepdims=True) for each in prints])
+    upright, links = _unit(thumbnails.reshape(len(prints), -1)), [(row, row) for row in range(len(prints))]
+    for change in _CHANGES:
+        alike = _unit(np.array([change(each).ravel() for each in thumbnails])) @ upright.T
+        np.fill_diagonal(alike, 0)
+        # A symmetric print looks alike too. Only a copy has the same grain.
+        for row, other in enumerate(alike.argmax(axis=1).tolist()):
+            if alike[row, other] > LOOK_ALIKE and _one_tile([prints[other].grain, change(prints[row].grain)]):
+                links.append((row, other))
+    return connected_components(sparse.coo_array((np.ones(len(links)), np.array(links).T)))[1]
+
+
+_CHANGES: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
+    np.fliplr,
+    np.flipud,
+    np.transpose,
+    np.rot90,
+    lambda picture: picture[::-1, ::-1].T,
+)
+"""With a half turn, and each taken both ways, these are all that a square has."""
+
+
 def join_groups(*keys: Sequence[Hashable]) -> np.ndarray:
     """Group numbers for rows that are joined by sharing any one key. An empty key joins nothing."""
     rows = len(keys[0])
@@ -108,7 +132,10 @@ def _without_shared_pattern(thumbnails: np.ndarray) -> np.ndarray:
 
 def _one_tile(grains: Sequence[np.ndarray]) -> bool:
     """A print repeats in its veins. Only one and the same tile repeats between them too."""
-    first, *others = (grain - cv2.GaussianBlur(grain.astype(np.float32), (0, 0), 2) for grain in grains)
+    first, *others = (
+        grain - cv2.GaussianBlur(grain, (0, 0), 2)
+        for grain in (each.astype(np.float32, order="C") for each in grains)
+    )
     core = first[16:-16, 16:-16]
     agreements = [max(_agreement(core, other), _agreement(core, other[::-1, ::-1])) for other in others]
     return bool(np.median(agreements) > SAME_GRAIN)

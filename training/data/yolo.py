@@ -1,54 +1,77 @@
-"""Reads a YOLO export: `data.yaml`, and for each picture a text file of boxes or outlines."""
+"""Reads a YOLO export: a list of classes, and for each picture a text file of boxes or outlines."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from edge.files.pictures import find_pictures
+from edge.files.pictures import find_files
+from edge.files.tables import read_text
 from edge.terms.errors import TilegateError
+from training.data.annotations import OVERHANG
 from training.data.marks import Mark
 
 MAX_BYTES = 2**22
-OVERHANG = 0.05
-"""Tools let a mark reach a little past the picture."""
+DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
 
 
 class _Description(msgspec.Struct):
     names: list[str | int] | dict[int, str | int]
 
 
-def find_description(folder: Path) -> Path | None:
-    return next(
-        (path for path in sorted(folder.iterdir()) if path.name.lower() in ("data.yaml", "data.yml")), None
-    )
-
-
-def read_yolo(description: Path) -> dict[str, tuple[Mark, ...]]:
-    """The marks of each picture below an `images` folder, in all splits. As in YOLO, no file means no defect."""
-    root = description.parent
-    try:
-        names = msgspec.yaml.decode(_text(description), type=_Description).names
-    except (msgspec.MsgspecError, RecursionError) as error:
+def read_yolo(root: Path, photos: Sequence[Path]) -> dict[Path, tuple[Mark, ...]]:
+    """Empty if it is no such export. As in YOLO, a picture below `images` with no text file has no defect."""
+    files = find_files(root, {Path(name).suffix for name in DESCRIPTIONS})
+    described = [path for name in DESCRIPTIONS for path in files if path.name.lower() == name]
+    present = set(files)
+    listings = {photo: [path for path in _listings(root, photo) if path in present] for photo in photos}
+    if not described:
+        if stray := next(
+            (paths[0] for paths in listings.values() if paths and "labels" in paths[0].parts), None
+        ):
+            raise TilegateError(
+                f"{stray} looks like YOLO's, but {root} has no data.yaml or classes.txt. Add it."
+            )
+        return {}
+    if not any(listings.values()):
+        if described[0].suffix == ".txt":
+            return {}
         raise TilegateError(
-            f"{description} does not list its classes under `names` ({error}). Export it again."
-        ) from error
-    kinds = {
+            f"{root} has a {described[0].name}, but no marked picture. Each images/NAME.jpg needs its labels/NAME.txt."
+        )
+    kinds = _kinds(described[0])
+    return {
+        photo: _marks(paths[0], kinds) if paths else ()
+        for photo, paths in listings.items()
+        if paths or len(_listings(root, photo)) > 1
+    }
+
+
+def _listings(root: Path, photo: Path) -> list[Path]:
+    """Where its text file may be."""
+    folders, beside = list(photo.relative_to(root).parts[:-1]), photo.with_suffix(".txt")
+    if "images" not in folders:
+        return [beside]
+    folders[len(folders) - 1 - folders[::-1].index("images")] = "labels"
+    return [root.joinpath(*folders, beside.name), beside]
+
+
+def _kinds(description: Path) -> dict[str, str]:
+    names: list[str | int] | dict[int, str | int]
+    if description.suffix.lower() not in (".yaml", ".yml"):
+        names = [line.strip() for line in _text(description).splitlines() if line.strip()]
+    else:
+        try:
+            names = msgspec.yaml.decode(_text(description), type=_Description).names
+        except (msgspec.MsgspecError, RecursionError) as error:
+            raise TilegateError(
+                f"{description} does not list its classes under `names` ({error}). Export it again."
+            ) from error
+    return {
         str(number): str(name)
         for number, name in (names.items() if isinstance(names, dict) else enumerate(names))
     }
-    found = {}
-    for picture in find_pictures(root):
-        folders = list(picture.relative_to(root).parts[:-1])
-        if "images" in folders:
-            folders[len(folders) - 1 - folders[::-1].index("images")] = "labels"
-            listing = root.joinpath(*folders, f"{picture.stem}.txt")
-            found[str(picture)] = _marks(listing, kinds) if listing.is_file() else ()
-    if not any(found.values()):
-        raise TilegateError(
-            f"{root} has a {description.name}, but no marked picture. Each images/NAME.jpg needs its labels/NAME.txt."
-        )
-    return found
 
 
 def _text(path: Path) -> str:
@@ -56,10 +79,7 @@ def _text(path: Path) -> str:
         raise TilegateError(
             f"{path} is past the limit of {MAX_BYTES // 2**20} MB. Check that it is YOLO's file."
         )
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TilegateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return read_text(path)
 
 
 def _marks(listing: Path, kinds: dict[str, str]) -> tuple[Mark, ...]:

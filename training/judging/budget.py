@@ -26,7 +26,7 @@ def advice(trained: Trained) -> str:
         words += (
             f" --budget-ms {needed:.2f} would take the out-of-fold {figure} from {now:.3f} to {then:.3f}."
         )
-    looks = [LOOKS[name] for name in (trained.maps.shipped if trained.maps else ())]
+    looks = [LOOKS[name] for name in (trained.maps.names if trained.maps else ())]
     if halvings := min((look.halvings for look in looks if not look.close), default=0):
         needed = np.ceil(budget_for_look(candidates.tile_shape, halvings - 1))
         words += f" --budget-ms {needed:.0f} would also try a finer map of the whole tile, which may find smaller defects."

@@ -14,7 +14,7 @@ from edge.progress import progress
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import NO_CLASS, Verdict
-from training.data import extract
+from training.data import extract, seen_tiles
 from training.data.dataset import Dataset, Source
 from training.data.groups import MOST_SOUGHT, find_groups
 from training.data.repeats import Fingerprint, fingerprint
@@ -27,6 +27,8 @@ class Evaluation(NamedTuple):
     """The rows that were judged."""
     classes: list[str]
     """The model's, then any that only the data or a verdict names."""
+    known_classes: int
+    """How many are the model's."""
     labels: np.ndarray
     bad: np.ndarray
     groups: np.ndarray
@@ -34,6 +36,31 @@ class Evaluation(NamedTuple):
     estimate: Estimate
     unread: tuple[str, ...] = ()
     """For each picture that could not be read or held in memory, the error that names it."""
+    learnt: np.ndarray | None = None
+    """Which rows the model was trained on. None if that is not known, or they were judged out of fold."""
+
+    @property
+    def knows_classes(self) -> bool:
+        """Whether the labels can be right: a model has no name for a class that it never met."""
+        named = set(self.labels.tolist())
+        return len(named) > 1 and max(named) < self.known_classes
+
+    def take(self, rows: np.ndarray, all_pass: bool) -> "Evaluation":
+        labels, bad, groups, judged = (
+            self.labels[rows],
+            self.bad[rows],
+            self.groups[rows],
+            self.judged.take(rows),
+        )
+        return self._replace(
+            dataset=self.dataset.take(rows),
+            labels=labels,
+            bad=bad,
+            groups=groups,
+            judged=judged,
+            estimate=held_out.estimate(labels, bad, groups, judged, all_pass),
+            learnt=None if self.learnt is None else self.learnt[rows],
+        )
 
 
 class _Inspected(NamedTuple):
@@ -51,7 +78,9 @@ def of_training(trained: Trained) -> Evaluation:
         classes = [*classes, NO_CLASS]
     estimate = trained.bundle.manifest.estimate
     labels, bad, groups = (each[photos] for each in (problem.labels, problem.bad, problem.groups))
-    return Evaluation(trained.studied.take(photos), classes, labels, bad, groups, judged, estimate)
+    return Evaluation(
+        trained.studied.take(photos), classes, len(problem.failing), labels, bad, groups, judged, estimate
+    )
 
 
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
@@ -83,7 +112,25 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
         np.array([verdict.reject for verdict in verdicts]),
     )
     estimate = held_out.estimate(labels, bad, groups, judged, manifest.all_pass)
-    return Evaluation(dataset, classes, labels, bad, groups, judged, estimate, tuple(unread.values()))
+    digests = [each.digest for each in inspected] or [
+        seen_tiles.digest_of_row(each.features) for each in verdicts
+    ]
+    if (
+        learnt := seen_tiles.learnt(manifest, digests, [verdict.features for verdict in verdicts])
+    ) is not None:
+        learnt = np.isin(groups, groups[learnt])  # Another photo of the same tile is no newer.
+    return Evaluation(
+        dataset,
+        classes,
+        len(manifest.classes),
+        labels,
+        bad,
+        groups,
+        judged,
+        estimate,
+        tuple(unread.values()),
+        learnt,
+    )
 
 
 def summary(evaluation: Evaluation) -> str:
@@ -97,7 +144,9 @@ def summary(evaluation: Evaluation) -> str:
         parts.append(
             f"false rejects {rate_in_words(estimate.false_rejects, estimate.false_rejects_interval)} of {(~bad).sum()}"
         )
-    return ", ".join([*parts, f"balanced accuracy of the label {estimate.balanced_accuracy:.3f}"])
+    if evaluation.knows_classes:
+        parts.append(f"balanced accuracy of the label {estimate.balanced_accuracy:.3f}")
+    return ", ".join(parts)
 
 
 def _inspect_all(station: Station, dataset: Dataset) -> list[_Inspected | str]:

@@ -127,8 +127,9 @@ class Candidates:
         return Prices(np.r_[steps, own], sparse.vstack([needs, sparse.eye_array(columns)], format="csc"))
 
 
-def from_surveys(surveys: Sequence[Survey], faces: np.ndarray | None, turned: np.ndarray) -> Candidates:
-    colour = any(survey.colour for survey in surveys)
+def from_surveys(
+    surveys: Sequence[Survey], faces: np.ndarray | None, turned: np.ndarray, colour: bool
+) -> Candidates:
     plain = [column for column, name in enumerate(PLAIN_FEATURES) if colour or not FEATURES[name].colour]
     learnt = [column for column, name in enumerate(REFERENCES) if colour or not FEATURES[name].colour]
     compared = list(REFERENCES)

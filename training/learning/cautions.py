@@ -43,7 +43,7 @@ def too_few_tiles(classes: Sequence[str], labels: np.ndarray, groups: np.ndarray
         if distinct < FEW_TILES:
             cautions.append(
                 f"{classes[label]} has too few distinct tiles to judge: {distinct} in {np.sum(labels == label)} "
-                f"samples. Collect {FEW_TILES} or more different ones."
+                f"samples. It takes {FEW_TILES} to say how well it is caught."
             )
     return cautions
 
@@ -52,6 +52,7 @@ def shortcuts(problem: Problem, surveys: Sequence[Survey], classes: Sequence[str
     """Whether a small tree tells a class from the rest by how the picture was taken."""
     clues = {
         "Exposure": problem.candidates.plain[:, [problem.candidates.names.index("brightness")]],
+        "Being grey or in colour": np.array([[survey.colour] for survey in surveys]),
         "Picture size": np.array([survey.picture_shape[:2] for survey in surveys]),
     }
     cautions = []
@@ -103,5 +104,7 @@ def left_out(problems: dict[str, str], unlabelled: int) -> list[str]:
             f"Left out, for showing no single whole tile: {len(problems)}, such as {name} ({problem})."
         )
     if unlabelled:
-        cautions.append(f"Left out, for lying in no class folder: {unlabelled}. Move them into one.")
+        cautions.append(
+            f"Left out, for lying in no class folder: {unlabelled}. Move them into one, or mark them."
+        )
     return cautions

@@ -8,19 +8,20 @@ import cv2
 import msgspec
 import numpy as np
 
-from edge.features.catalogue import FEATURES, top_feature
-from edge.features.learnt import UNIT
+from edge.features.catalogue import FEATURES
 from edge.model.bundle import Bundle
-from edge.model.manifest import FORMAT, Estimate, Golden, LearntMap, Manifest, Range
+from edge.model.manifest import FORMAT, Estimate, Golden, Manifest, Range
 from edge.model.model import Model
 from edge.model.normalise import Normaliser
 from edge.terms.errors import TilegateError
-from training.data import extract
-from training.data.dataset import Dataset, as_text
+from training.data import extract, seen_tiles
+from training.data.dataset import Dataset
+from training.data.folders import as_text
 from training.learning import metrics
 from training.learning.design import Design
 from training.learning.familiar import fit_envelopes, margins_for
 from training.learning.int8 import quantize
+from training.learning.marking import chosen_maps
 from training.learning.network import averaged, class_weights, fit_network
 from training.learning.normalise import fit_normalisation
 from training.learning.preparation import Prepared
@@ -31,7 +32,7 @@ INT8_AUROC_LOSS = 0.01
 INT8_SCORE_ERROR = 0.03
 
 
-def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset) -> Bundle:
+def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset, budget: float) -> Bundle:
     """`rest` has the rows that were not studied, where the data set is large."""
     dataset, problem = prepared.dataset, prepared.problem
     candidates, selected = problem.candidates, design.selected
@@ -39,7 +40,8 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
     features = tuple(candidates.names[column] for column in columns)
     references = candidates.references(columns, ~problem.bad)
     table, floors = problem.whole.table[:, columns], problem.whole.floors[selected]
-    learnt, maps = _chosen_maps(prepared, features)
+    learnt, maps = chosen_maps(prepared, features, budget - candidates.cost(selected))
+    digests = list(prepared.digests)
     if rest.table is not None:
         dataset, table = dataset.with_rows(rest), np.r_[table, rest.table[:, columns]]
     elif rest.names:
@@ -47,6 +49,7 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
         rest = replace(rest, framing=dataset.framing)
         rest, rows, _ = extract.usable(rest, extract.measure(rest, features, references, maps))
         dataset, table = dataset.with_rows(rest), np.array([*table, *rows])
+        digests += extract.usable(rest, extract.digests(rest))[1]
     classes = prepared.dataset.classes
     labels = np.searchsorted(classes, dataset.labels)
     bad, pictures = problem.failing[labels], dataset.table is None
@@ -78,6 +81,7 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
         references={name: np.round(usual.astype(float), 9).tolist() for name, usual in references.items()},
         maps=learnt or msgspec.UNSET,
         framing=dataset.framing or msgspec.UNSET,
+        learnt_from=seen_tiles.pack(digests) if pictures else seen_tiles.of_rows(table),
         normalisation=normalisation,
         threshold=design.threshold,
         usual=Range(*map(tuple, np.quantile(usual.astype(float), [0.05, 0.95], axis=0).tolist())),
@@ -107,24 +111,6 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
         check_int8(bad[checked], problem.scores(float_chances), scores)
     golden = checked[np.argsort(scores, kind="stable")[[0, len(scores) // 2, -1]]]
     return _with_golden(bundle, model, dataset.take(golden), table[golden])
-
-
-def _chosen_maps(
-    prepared: Prepared, features: tuple[str, ...]
-) -> tuple[tuple[LearntMap, ...], dict[str, bytes]]:
-    """Those that the features need, as the manifest describes them and as the bundle holds them."""
-    maps, problem = prepared.maps, prepared.problem
-    if not maps:
-        return (), {}
-    needed = {FEATURES[name].map for name in features}
-    good = problem.candidates.plain[~problem.bad & problem.undisturbed]
-
-    def describe(look: str) -> LearntMap:
-        peaks = good[:, problem.candidates.names.index(top_feature(look, 1))]
-        return LearntMap(look, maps.kinds, round(float(np.median(peaks)) * UNIT, 3))
-
-    networks = {look: network for look, network in maps.shipped.items() if look in needed}
-    return tuple(map(describe, networks)), networks
 
 
 def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarray) -> None:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from edge.files.tables import spelling_key
+from edge.features.catalogue import LOOKS
+from edge.files.layout import sounds_good
 from edge.model.bundle import Bundle
 from edge.terms.errors import TilegateError
-from training.data.dataset import GOOD, Dataset, find_pass_classes
+from training.data.dataset import Dataset, find_pass_classes
+from training.data.folders import GOOD
 from training.data.made_up import LEAST_GOOD, SYNTHETIC_CLASS, with_drawn_defects, with_healed_tiles
 from training.learning import ladders, study
 from training.learning.candidates import Candidates
@@ -67,6 +69,7 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     budget = _budget(prepared.problem.candidates, options)
     if dataset.table is None and options.maps and not prepared.problem.all_pass:
         prepared = with_maps(prepared, options.budget_ms)
+        budget = options.budget_ms or _with_room_for_a_map(budget, prepared.problem.candidates)
     problem, limits = prepared.problem, Limits(options.max_false_rejects, budget, bool(options.budget_ms))
     tried = study.cross_validate(problem, budget, _ladders(problem, budget, options))
     rungs, dearer = ([rung for rung in tried if (rung.cost > budget) == over] for over in (False, True))
@@ -77,7 +80,7 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     labels, bad, groups = (each[problem.photos] for each in (problem.labels, problem.bad, problem.groups))
     figures = estimate(labels, bad, groups, held_out.take(problem.photos), problem.all_pass)
     rest = dataset.take(np.setdiff1d(np.arange(len(dataset.names)), sample))
-    bundle = finish(prepared, design, figures, rest)
+    bundle = finish(prepared, design, figures, rest, budget)
     return Trained(
         bundle, prepared.dataset, problem, rungs, dearer, budget, design, held_out, options, prepared.maps
     )
@@ -85,7 +88,7 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
 
 def _with_both_sides(dataset: Dataset, options: Options) -> tuple[Dataset, list[str]]:
     """With made-up rows where good or bad tiles are lacking; and the classes that pass."""
-    has_good = GOOD in map(spelling_key, dataset.classes)
+    has_good = any(map(sounds_good, dataset.classes))
     if not (options.pass_classes or has_good) and dataset.marks.keys() >= set(dataset.names):
         return with_healed_tiles(dataset, [GOOD], options.seed), [GOOD]
     passing = _passing(dataset, options)
@@ -98,11 +101,8 @@ def _with_both_sides(dataset: Dataset, options: Options) -> tuple[Dataset, list[
 
 def _passing(dataset: Dataset, options: Options) -> list[str]:
     first, *others = dataset.classes
-    if not others and (
-        dataset.table is not None or not (options.pass_classes or spelling_key(first) == GOOD)
-    ):
-        alone = "" if dataset.table is not None else f", or give --pass {first} if these tiles are good"
-        raise TilegateError(f"{dataset.source} has only one class, {first}. Add a second class{alone}.")
+    if not others and dataset.table is not None:
+        raise TilegateError(f"{dataset.source} has only one class, {first}. Add a second class.")
     if not others and first == SYNTHETIC_CLASS:
         raise TilegateError(
             f"The defects drawn on good tiles get the class {first}. Give those tiles another."
@@ -129,6 +129,15 @@ def _budget(candidates: Candidates, options: Options) -> float:
         raise _nothing_fits(candidates, options)
     default = max(SHARE_OF_CNN * cnn_ms(candidates.picture_shape), candidates.least_cost + LEAST_ALLOWANCE_MS)
     return options.budget_ms or default
+
+
+def _with_room_for_a_map(budget: float, candidates: Candidates) -> float:
+    """The margin for wrong prices is given up where only that keeps the finest map of the whole tile out."""
+    cost = max(
+        candidates.cost(columns) for look, columns in candidates.learnt.items() if not LOOKS[look].close
+    )
+    half = cnn_ms(candidates.picture_shape) / 2
+    return min(half, cost + LEAST_ALLOWANCE_MS) if budget < cost <= half else budget
 
 
 def _nothing_fits(candidates: Candidates, options: Options) -> TilegateError:

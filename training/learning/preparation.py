@@ -1,5 +1,6 @@
 """Turns a data set into a problem to study: candidate columns, labels and groups."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from training.learning import cautions
 from training.learning.candidates import Candidates, from_surveys
 from training.learning.prices import budget_for_look
 from training.learning.problem import Problem
-from training.maps.crossing import PARTS, Maps, choose_looks, learn_maps
+from training.maps.crossing import PARTS, Maps, choose_looks
 
 
 class Prepared(NamedTuple):
@@ -23,6 +24,8 @@ class Prepared(NamedTuple):
     problem: Problem
     cautions: list[str]
     maps: Maps | None = None
+    digests: Sequence[bytes] = ()
+    """Of the pictures."""
 
 
 def with_maps(prepared: Prepared, budget_ms: float | None) -> Prepared:
@@ -34,8 +37,8 @@ def with_maps(prepared: Prepared, budget_ms: float | None) -> Prepared:
         shape, candidates.colour, lambda halvings: budget_for_look(shape, halvings) <= (budget_ms or 0)
     )
     sizes = {look: shape[0] * shape[1] * (3 if look.colour else 1) // 4**look.halvings for look in looks}
-    maps = learn_maps(dataset, problem.bad, problem.split(PARTS), sizes, problem.seed)
-    candidates = candidates.with_learnt(maps.features, maps.unseen(dataset))
+    maps = Maps(dataset, problem.bad, sizes, problem.split(PARTS), problem.seed)
+    candidates = candidates.with_learnt(maps.features, maps.unseen())
     return prepared._replace(problem=replace(problem, candidates=candidates), maps=maps)
 
 
@@ -65,7 +68,13 @@ def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared
         )
     digests, prints = [survey.digest for survey in surveys], [survey.fingerprint for survey in surveys]
     groups, faces, turned = find_groups(dataset, np.isin(dataset.labels, passing), digests, prints)
-    problem = _problem(dataset, from_surveys(surveys, faces, turned), passing, groups, seed)
+    problem = _problem(
+        dataset,
+        from_surveys(surveys, faces, turned, _may_use_colour(surveys, dataset, passing)),
+        passing,
+        groups,
+        seed,
+    )
     photos = dataset.take(np.flatnonzero(dataset.photos))
     count = len(photos.names)
     notes = [
@@ -75,7 +84,15 @@ def _prepare_pictures(given: Dataset, passing: list[str], seed: int) -> Prepared
         *cautions.too_few_tiles(dataset.classes, problem.labels[:count], groups[:count]),
         *(cautions.repeating_faces(faces) if faces is not None and not dataset.groups else []),
     ]
-    return Prepared(dataset, problem, notes)
+    return Prepared(dataset, problem, notes, digests=digests)
+
+
+def _may_use_colour(surveys: Sequence[extract.Survey], dataset: Dataset, passing: list[str]) -> bool:
+    """Not where one class was saved in grey. But on a grey product, a defect alone may bring colour."""
+    labels, grey = np.array(dataset.labels), np.array([not survey.colour for survey in surveys])
+    if all(len(survey.picture_shape) == 3 for survey in surveys) and grey[np.isin(labels, passing)].all():
+        return not grey.all()
+    return all(grey[labels == label].mean() < 0.5 for label in dataset.classes)
 
 
 def _problem(

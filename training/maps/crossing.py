@@ -1,14 +1,15 @@
 """Learns each map several times over, so that every tile is measured by one that never saw it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
-from edge.features.catalogue import FEATURES, Look, kind_feature
+from edge.features.catalogue import FEATURES, LOOKS, Look, kind_feature
 from edge.features.learnt import MOST_KINDS
 from edge.progress import progress
 from training.data import extract
@@ -20,6 +21,8 @@ STEPS = (400, 700)
 """One for every two photos, within these bounds."""
 CLOSE_STEPS = 4
 """Times as many for a close look, whose crops are a quarter of the size."""
+SHIPPED_STEPS = 3
+"""Times as many for a map that ships."""
 WHOLE_PX = 600_000
 """A larger tile is halved before a map looks at all of it."""
 CLOSE_FROM_PX = 800_000
@@ -27,28 +30,72 @@ MOST_VALUES = 300_000_000
 """A map learns from a sample of the tiles that holds no more."""
 
 
-class Maps(NamedTuple):
-    kinds: tuple[str, ...]
-    shipped: dict[str, bytes]
-    """Learnt from all rows."""
-    parts: list[tuple[np.ndarray, dict[str, bytes]]]
-    """Some rows, and the maps that were learnt from all others."""
+@dataclass(frozen=True)
+class Maps:
+    dataset: Dataset
+    bad: np.ndarray
+    sizes: Mapping[Look, int]
+    """For each look, the number of values in a typical tile."""
+    folds: Sequence[np.ndarray]
+    """Masks of held-out rows."""
+    seed: int
+
+    @property
+    def names(self) -> list[str]:
+        return [look.name for look in self.sizes]
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        photos = np.flatnonzero(self.dataset.photos)
+        return find_kinds(self.dataset.take(photos), self.bad[photos])
 
     @property
     def features(self) -> list[str]:
-        lacking = {
-            kind_feature(look, kind) for look in self.shipped for kind in range(len(self.kinds), MOST_KINDS)
-        }
-        return [
-            name for name, feature in FEATURES.items() if feature.map in self.shipped and name not in lacking
-        ]
+        names = self.names
+        lacking = {kind_feature(look, kind) for look in names for kind in range(len(self.kinds), MOST_KINDS)}
+        return [name for name, feature in FEATURES.items() if feature.map in names and name not in lacking]
 
-    def unseen(self, dataset: Dataset) -> np.ndarray:
+    @cached_property
+    def parts(self) -> list[tuple[np.ndarray, dict[str, bytes]]]:
+        """Some rows, and the maps that were learnt from all others."""
+        return list(zip(self.folds, self._learn(self.names, dict(enumerate(self.folds)), 1), strict=True))
+
+    def unseen(self) -> np.ndarray:
         """Each of `features` for each row, from a map that never saw that row."""
-        values = np.zeros((len(dataset.names), len(self.features)), np.float32)
+        values = np.zeros((len(self.bad), len(self.features)), np.float32)
         for held, maps in self.parts:
-            values[held] = extract.measure(dataset.take(np.flatnonzero(held)), self.features, {}, maps)
+            values[held] = extract.measure(self.dataset.take(np.flatnonzero(held)), self.features, {}, maps)
         return values
+
+    def to_ship(self, names: Sequence[str]) -> dict[str, bytes]:
+        """Learnt from all rows, and for longer."""
+        return (
+            self._learn(names, {len(self.folds): np.zeros(len(self.bad), bool)}, SHIPPED_STEPS)[0]
+            if names
+            else {}
+        )
+
+    def _learn(
+        self, names: Sequence[str], parts: Mapping[int, np.ndarray], times: int
+    ) -> list[dict[str, bytes]]:
+        """For each part, the maps that never saw its rows."""
+        dataset, photos = self.dataset, np.flatnonzero(self.dataset.photos)
+        jobs = []
+        for name in names:
+            look, number = LOOKS[name], self.names.index(name)
+            size = MOST_WINDOWS * WINDOW**2 if look.close else self.sizes[look]
+            rows = photos[dataset.take(photos).sample(MOST_VALUES // size, self.seed)]
+            specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds)
+            steps = int(np.clip(len(photos) // 2, *STEPS)) * (CLOSE_STEPS if look.close else 1) * times
+            for part, held in parts.items():
+                seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]
+                jobs.append(
+                    delayed(_learn)(seen, look.halvings, len(self.kinds), steps, (self.seed, number, part))
+                )
+        workers = Parallel(min(cpu_count(), len(jobs)), return_as="generator", max_nbytes=None)
+        with extract.workers_may_die():
+            learnt = list(progress(workers(jobs), "Learning maps", len(jobs), "map"))
+        return [dict(zip(names, learnt[part :: len(parts)], strict=True)) for part in range(len(parts))]
 
 
 def choose_looks(tile_shape: tuple[int, ...], colour: bool, affordable: Callable[[int], bool]) -> list[Look]:
@@ -74,35 +121,6 @@ def find_kinds(dataset: Dataset, bad: np.ndarray) -> tuple[str, ...]:
     )
     kinds = sorted(sorted(counts, key=lambda kind: (-counts[kind], kind))[:MOST_KINDS])
     return tuple(kinds) if len(kinds) > 1 else ()
-
-
-def learn_maps(
-    dataset: Dataset, bad: np.ndarray, folds: Sequence[np.ndarray], looks: Mapping[Look, int], seed: int
-) -> Maps:
-    """`folds` are masks of held-out rows. `looks` has, for each, the number of values in a typical tile."""
-    photos = np.flatnonzero(dataset.photos)
-    kinds = find_kinds(dataset.take(photos), bad[photos])
-    steps = int(np.clip(len(photos) // 2, *STEPS))
-    parts = [*folds, np.zeros(len(bad), bool)]
-
-    def jobs() -> Iterator[Any]:
-        for number, (look, values) in enumerate(looks.items()):
-            size = MOST_WINDOWS * WINDOW**2 if look.close else values
-            rows = photos[dataset.take(photos).sample(MOST_VALUES // size, seed)]
-            specimens = gather(dataset.take(rows), bad[rows], look, kinds)
-            own_steps = steps * CLOSE_STEPS if look.close else steps
-            for part, held in enumerate(parts):
-                seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]
-                yield delayed(_learn)(seen, look.halvings, len(kinds), own_steps, (seed, number, part))
-
-    workers = Parallel(min(cpu_count(), len(parts)), return_as="generator", max_nbytes=None)
-    with extract.workers_may_die():
-        learnt = list(progress(workers(list(jobs())), "Learning maps", len(looks) * len(parts), "map"))
-    *crossed, shipped = (
-        dict(zip((look.name for look in looks), learnt[part :: len(parts)], strict=True))
-        for part in range(len(parts))
-    )
-    return Maps(kinds, shipped, list(zip(folds, crossed, strict=True)))
 
 
 def _learn(

@@ -193,7 +193,9 @@ def as_tflite(network: Network, blocks: np.ndarray, kinds: int, offset: float = 
 
     def pool(name: str, x: int) -> int:
         options = dict.fromkeys(("strideH", "strideW", "filterHeight", "filterWidth"), 2)
-        return graph.add(name, resized(x, 0.5, graph.shape(x)[-1]), Operators.MAX_POOL_2D, [x], "Pool2DOptions", **options)
+        return graph.add(
+            name, resized(x, 0.5, graph.shape(x)[-1]), Operators.MAX_POOL_2D, [x], "Pool2DOptions", **options
+        )
 
     def spread(name: str, x: int) -> int:
         return graph.add(

@@ -11,10 +11,11 @@ import numpy as np
 from edge.features.catalogue import FEATURES
 from edge.features.heat import heat_map
 from edge.files.memory import enough_memory
-from edge.model.explain import explain
 from edge.model.model import Model
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
+from edge.vision.drawing import with_boxes
+from edge.vision.located import Located
 from training.data.dataset import Source
 from training.data.extract import OPTICS, read_tile
 from training.judging.evaluation import Evaluation
@@ -106,13 +107,10 @@ def _boxed(model: Model, source: Source, with_place: bool) -> bytes:
     with _unless_too_large():
         located = read_tile(source).located
         tile, small = located.tile, _small(located.tile)
-        values = Station(model, OPTICS).judge(located).features if with_place else ()
-        if place := explain(model, tile, values).place:
-            small = small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
-            cv2.rectangle(
-                small, [round(number * len(small) / len(tile)) for number in place], (40, 40, 230), 2
-            )
-        return _jpeg(small)
+        defects = (
+            Station(model, OPTICS).judge(Located(tile)).defects if with_place and not located.problem else ()
+        )
+        return _jpeg(with_boxes(small, defects, len(small) / len(tile), named=False))
     return b""
 
 

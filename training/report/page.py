@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from edge.files.writing import write_atomically
 from edge.model.model import Model
-from training.data.dataset import as_text
-from training.judging import budget, tolerance
+from training.data.folders import as_text
+from training.judging import budget, outlook, tolerance
 from training.judging.comparison import MethodResult
 from training.judging.evaluation import Evaluation
 from training.learning.pipeline import Trained
@@ -25,6 +25,7 @@ def write_report(
     trained: Trained | None = None,
     methods: dict[str, dict[str, MethodResult]] | None = None,
     effects: Sequence[tolerance.Effect] = (),
+    caution: str = "",
 ) -> None:
     """With `trained`, the evaluation is that training's own, out of fold."""
     templates = Environment(
@@ -42,6 +43,9 @@ def write_report(
         estimate=evaluation.estimate,
         distinct=len(np.unique(evaluation.groups)),
         own=trained is not None,
+        cautions=[caution] * bool(caution) + list(model.manifest.cautions if trained else ()),
+        misrouted=outlook.misrouted(model, evaluation),
+        steps=outlook.next_steps(model, evaluation),
         confusion=_confusion(evaluation),
         errors=plots.errors(evaluation, model.manifest.threshold)
         if evaluation.estimate.auroc_interval

@@ -14,6 +14,7 @@ from edge.console.report import write_report
 from edge.console.shifts import DAYS, STEP_MINUTES, Span, steps_ms, unix_ms
 from edge.console.web import Id, UnixMs, page, parameters
 from edge.journal import browse
+from edge.journal.format_2 import GRID
 from edge.journal.reader import Stretch
 from edge.journal.yields import Yield, count_by, narrowed
 from edge.terms.errors import TilegateError
@@ -34,6 +35,7 @@ class Query(msgspec.Struct):
     label: str = ""
     recipe: str = ""
     rejected_for: RejectKind | Literal[""] = ""
+    grade: str = ""
     before_ms: Id = LATEST
     before_id: Id = LATEST
 
@@ -45,13 +47,14 @@ class Log(msgspec.Struct):
 
 def show(console: Console, query: Query) -> dict[str, Any]:
     stretch = _stretch(console, query)
-    only = browse.Filter(query.verdict, query.label, query.recipe, query.rejected_for)
+    only = browse.Filter(query.verdict, query.label, query.recipe, query.rejected_for, query.grade)
     with console.journal() as reader:
         outcomes = reader.counts(stretch)
         steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
         tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
         pictured = {tile.id for tile in tiles if reader.picture(tile)}
         reviews = console.reviews(reader, [tile.id for tile in tiles])
+        places = reader.places(stretch, only.recipe)
     counts = narrowed(outcomes, recipe=only.recipe)
     classes = count_by(narrowed(counts, rejected_for="score"), "label").most_common(SHOWN_CLASSES)
     kinds = count_by(counts, "rejected_for").most_common()
@@ -74,6 +77,10 @@ def show(console: Console, query: Query) -> dict[str, Any]:
         "good_share": Yield.of(counts).good_share,
         "rejects": sorted(rejects, key=lambda row: -row[2]),
         "steps": steps,
+        "grades": count_by(counts, "grade").most_common(),
+        "grade_options": _options({outcome.grade for outcome in outcomes} | {only.grade}),
+        "places": sorted(places.items(), key=lambda item: -item[1].total()),
+        "grid": GRID,
         "tiles": tiles[:ROWS],
         "more": len(tiles) > ROWS,
         "pictured": pictured,

@@ -14,6 +14,7 @@ from edge.daemon.control import LabelTile
 from edge.files.tables import spelling_key
 from edge.journal import browse
 from edge.journal.rows import RecordedTile
+from edge.terms.defects import MOST_DEFECTS, Marking
 from edge.terms.errors import TilegateError
 
 LATEST_PICTURES = 3000
@@ -29,6 +30,7 @@ class Queue(msgspec.Struct):
 class Label(msgspec.Struct):
     tile: Id
     label: Annotated[str, Meta(max_length=255)]
+    marks: Annotated[tuple[Marking, ...], Meta(max_length=MOST_DEFECTS)] = ()
 
 
 def show(console: Console, query: Queue) -> dict[str, Any]:
@@ -67,8 +69,17 @@ def label(console: Console, form: Label, who: str) -> None:
         len(name) > LONGEST_NEW_CLASS or not name.isprintable() or form.label.isspace()
     ):
         raise TilegateError(f"Give the class a name of 1 to {LONGEST_NEW_CLASS} printable characters.")
-    console.ask(LabelTile(tile=tile.id, label=name, who=who))
-    console.note_review(tile.id, browse.Review(name, who, tile.recipe))
+    marks = () if not name or (manifest and name in manifest.pass_classes) else _of_class(form.marks, name)
+    console.ask(LabelTile(tile=tile.id, label=name, who=who, marks=marks))
+    console.note_review(tile.id, browse.Review(name, who, tile.recipe, marks))
+
+
+def _of_class(marks: tuple[Marking, ...], name: str) -> tuple[Marking, ...]:
+    """A mark with no kind takes the tile's class. If none then has it, the model has misnamed the surest."""
+    kinds = [mark.kind or name for mark in marks]
+    if kinds and name not in kinds:
+        kinds[0] = name
+    return tuple(Marking(kind, mark.box) for kind, mark in zip(kinds, marks, strict=True))
 
 
 ROUTES = [page("/review", "review.html", show, Queue), change("/review", label, Label)]

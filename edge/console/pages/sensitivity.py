@@ -86,7 +86,7 @@ def _rejected(console: Console, tiles: list[RecordedTile], threshold: float) -> 
     return {
         tile.id
         for tile in tiles
-        if (tile.score or 0) >= threshold
+        if ((tile.score or 0) >= threshold and not (tile.verdict == "good" and tile.defects))
         or tile.verdict == "unknown"
         or (tile.verdict == "reject" and console.evidence.never_passes(tile.model, tile.values))
     }

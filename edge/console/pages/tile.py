@@ -20,7 +20,9 @@ from edge.files.pictures import read_picture
 from edge.journal import browse
 from edge.journal.reader import Reader
 from edge.journal.rows import RecordedTile
+from edge.terms.defects import LEFT_OUT, Marking
 from edge.terms.errors import TilegateError
+from edge.terms.verdict import FOR_DEFECTS
 
 THUMBNAIL_PX = 240
 KEEP = {"Cache-Control": "private, max-age=86400"}
@@ -57,20 +59,34 @@ def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, 
     fitting = [name for name in classes if (name in passing) == (tile.verdict == "good")]
     # To agree that a tile's size or shade is wrong says nothing of its class.
     confirmed = None
-    if tile.rejected_for in ("", "score") and label in fitting:
+    if tile.verdict == "good" and tile.found:
+        # A rule let it pass. Called good, it would teach the next model not to see that defect.
+        confirmed = next((defect.kind for defect in tile.found if defect.zone != LEFT_OUT), label)
+    elif tile.rejected_for in ("", *FOR_DEFECTS) and label in fitting:
         confirmed = label
-    elif tile.rejected_for in ("", "score", "unfamiliar") and len(fitting) == 1:
+    elif tile.rejected_for in ("", *FOR_DEFECTS, "unfamiliar") and len(fitting) == 1:
         confirmed = fitting[0]
     added = [name for name in console.reviewed_labels(reader, tile.recipe) if name not in classes]
+    review = console.reviews(reader, [tile.id]).get(tile.id)
+    found = [Marking(defect.kind, defect.on_tile) for defect in tile.found if defect.zone != LEFT_OUT]
     return {
         "tile": tile,
+        "marks": review.marks if review else found,
+        "kinds": list(
+            dict.fromkeys(
+                [
+                    *(manifest.defect_kinds if manifest else ()),
+                    *(name for name in (*classes, *added) if name not in passing),
+                ]
+            )
+        ),
         "label": label,
         "why": console.evidence.why(tile, reader.picture(tile)),
         "threshold": manifest.threshold if manifest and tile.threshold is None else tile.threshold,
         "classes": [*sorted(classes, key=lambda name: name not in passing), *added],
         "passing": passing,
         "confirmed": confirmed,
-        "review": console.reviews(reader, [tile.id]).get(tile.id),
+        "review": review,
     }
 
 

@@ -2,7 +2,7 @@
 
 const PATIENCE_MS = 4000;
 const PROBLEM_MS = 8000;
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 // Changes only what differs, so that a finger on a button and a moving tile keep their element.
 function patch(old, fresh) {
@@ -37,13 +37,19 @@ async function request(address, options = {}) {
 
 async function refresh(element, address, fields) {
   const query = new URLSearchParams(fields.map((field) => [field.name, field.value]));
+  patchWith(element, await request(`${address}?${query}`));
+}
+
+export function patchWith(element, html) {
   const template = document.createElement("template");
-  template.innerHTML = await request(`${address}?${query}`);
+  template.innerHTML = html;
   patch(element, template.content);
 }
 
+export const send = (address, body) => request(address, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+
 let problemTimer;
-function complain(error) {
+export function complain(error) {
   const box = document.getElementById("problem");
   box.textContent = error instanceof RangeError ? error.message : "The line did not answer. Check, then try again.";
   box.hidden = false;
@@ -87,7 +93,20 @@ for (const slider of all("[data-preview]")) {
   }
 }
 
-const fieldsOf = (form, button) => JSON.stringify(Object.fromEntries(new FormData(form, button)));
+// The script of a page with marks puts here the function that lists them.
+export const extras = {};
+
+// The fields within each `data-row` go into a list of that name.
+export function fieldsOf(form, button) {
+  const fields = Object.fromEntries(new FormData(form, button));
+  for (const row of all("[data-row]", form)) {
+    const own = all("[name]", row);
+    for (const { name } of own) delete fields[name];
+    (fields[row.dataset.row] ??= []).push(Object.fromEntries(own.map(({ name, value }) => [name, value])));
+  }
+  if ("withMarks" in form.dataset) fields.marks = extras.marks?.() ?? [];
+  return JSON.stringify(fields);
+}
 
 // A poll can put another alarm or recipe under a finger that is already down. That press was not meant for it.
 function meaning(event) {
@@ -112,7 +131,7 @@ document.addEventListener("submit", async (event) => {
   if (sending || (ask && !confirm(ask))) return;
   sending = true;
   try {
-    await request(post, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    await send(post, body);
     // A second key, pressed before the next tile shows, must not relabel this one.
     if (then !== "stay") return then ? location.assign(then) : location.reload();
   } catch (error) {

@@ -18,13 +18,13 @@ from edge.features.statistics import GRID
 from edge.files.pictures import find_pictures, read_picture
 from edge.journal import keeper as keeper_module
 from edge.journal.keeper import PictureKeeper
-from edge.line.routing import Lane, Rules, choose_gate
+from edge.line.routing import Lane, Routing, choose_gate
 from edge.model.bundle import read_bundle
 from edge.model.manifest import Range
 from edge.terms.records import ModelRecord
 from tests.edge.journal.samples import ask, settings_in, store, tile, tiles_in
 
-RULES = Rules((Lane("bin", "rejects"), Lane("wash", "rejects", ("stain",))))
+RULES = Routing((Lane("bin", "rejects"), Lane("wash", "rejects", ("stain",))))
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 import pytest
 
-from edge.line.routing import Lane, Rules, check_classes, choose_gate
+from edge.line.routing import Lane, Routing, check_classes, choose_gate
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import REJECT_KINDS, UNJUDGED, Verdict
 
-RULES = Rules(
+RULES = Routing(
     (
         Lane("scrap", "rejects"),
         Lane("B", "passes", ("B",)),
@@ -34,13 +34,13 @@ def test_each_verdict_has_its_lane(verdict, gate):
 
 @pytest.mark.parametrize("kind", REJECT_KINDS)
 def test_each_kind_of_reject_can_have_a_lane(kind):
-    rules = Rules((Lane("scrap", "rejects"), Lane("own", "rejects", rejected_for=(kind,))))
+    rules = Routing((Lane("scrap", "rejects"), Lane("own", "rejects", rejected_for=(kind,))))
     verdicts = {other: UNJUDGED.rejected(other, "") for other in REJECT_KINDS} | {"not-inspected": None}
     assert [other for other, verdict in verdicts.items() if choose_gate(rules, verdict) == "own"] == [kind]
 
 
 def test_straight_on_is_for_good_tiles_unless_only_they_have_a_gate():
-    assert (RULES.good_lanes, Rules((Lane("good", "passes"),)).good_lanes) == ({"", "B"}, {"good"})
+    assert (RULES.good_lanes, Routing((Lane("good", "passes"),)).good_lanes) == ({"", "B"}, {"good"})
 
 
 def test_a_gate_for_a_class_that_would_never_come_is_refused():

@@ -16,7 +16,7 @@ from edge.cli import main
 from edge.config import load_config
 from edge.config.camera import CameraSettings
 from edge.line.drift import DriftWatch
-from edge.line.routing import Lane, Rules, choose_gate
+from edge.line.routing import Lane, Routing, choose_gate
 from edge.model.signs import signs_of
 from edge.sim.simulation import simulate
 from edge.sim.tiles import GLAZE_BGR, draw_tile
@@ -147,7 +147,7 @@ def test_a_change_of_lot_is_no_drift_but_a_dimming_lamp_is_before_a_tile_leaves_
     watch = DriftWatch(signs_of(inspector.manifest, inspector.model.describe))
     for gain, cause in ((GAINS["light"], None), (GAINS["dark"], None), (GAINS["dark"] - 0.012, "light")):
         pictures = [shaded(gain, rng) for _ in range(20)]
-        verdicts = [Station(inspector.model, watched=True).inspect(tile) for tile in pictures]
+        verdicts = [Station(inspector.model, on_line=True).inspect(tile) for tile in pictures]
         assert not any(verdict.lot == "none" for verdict in verdicts)
         for verdict in verdicts * 75:
             watch.add(verdict)
@@ -155,7 +155,7 @@ def test_a_change_of_lot_is_no_drift_but_a_dimming_lamp_is_before_a_tile_leaves_
 
 
 def test_class_outranks_lot_and_a_tile_near_no_lot_may_have_a_lane():
-    rules = Rules(
+    rules = Routing(
         (
             Lane("bin", "rejects"),
             Lane("light", "passes", lots=("light",)),

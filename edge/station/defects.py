@@ -1,0 +1,82 @@
+"""The defects of a rejected tile: each place that its maps found, traced and measured."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge.model.manifest import Manifest
+from edge.model.model import Model
+from edge.terms.defects import MOST_DEFECTS, Defect, insets, zone_of
+from edge.terms.verdict import Verdict
+from edge.vision.healing import heal
+from edge.vision.located import Located
+from edge.vision.tracing import Trace, trace_all
+
+ODDS_SCALE = 4
+"""A map's log odds reach 20, where a plain chance would read 1 for most defects."""
+
+
+def with_defects(
+    verdict: Verdict, model: Model, located: Located, seen: dict[str, np.ndarray], account: bool
+) -> Verdict:
+    """`seen` is what the model's maps gave. To `account` for the verdict, the tile is judged once more."""
+    tile, manifest = located.tile, model.manifest
+    places = model.places(tile, seen, verdict.label)
+    traces = trace_all(tile, [place.cells for place in places[:MOST_DEFECTS]])
+    kinds = _kinds([places[number].kind for number in traces], verdict, manifest)
+    defects = tuple(
+        _measured(traced, kind, places[number].strength, located)
+        for kind, (number, traced) in zip(kinds, traces.items(), strict=True)
+    )
+    # A model that has met no real defect finds every one unfamiliar.
+    telling = verdict.rejected_for == "score" or manifest.synthetic
+    accounted = (
+        account and telling and 0 < len(places) <= MOST_DEFECTS and _passes_without(model, tile, traces)
+    )
+    return replace(verdict, defects=defects, accounted=accounted)
+
+
+def _kinds(told: list[str], verdict: Verdict, manifest: Manifest) -> list[str]:
+    """The network names a tile better than a map names a place. So the surest takes the label, if no other has it."""
+    kinds, known = [kind or manifest.kind_for(verdict.label) for kind in told], set(manifest.defect_kinds)
+    if (
+        kinds
+        and verdict.label in known - set(kinds)
+        and known <= set(manifest.classes)
+        and not verdict.unknown
+    ):
+        kinds[0] = verdict.label
+    return kinds
+
+
+def _passes_without(model: Model, tile: np.ndarray, traces: dict[int, Trace]) -> bool:
+    """A harmless spot must not carry an off-shade tile, or a crack that got no mark, through the rules."""
+    covered = np.zeros(tile.shape[:2], np.uint8)
+    for traced in traces.values():
+        covered[traced.part] |= traced.mask
+    return model.judge(heal(tile, covered, covered)).rejected_for in ("", "shade")
+
+
+def _measured(traced: Trace, kind: str, strength: float, located: Located) -> Defect:
+    height, width = located.tile.shape[:2]
+    left, top, right, bottom = traced.box
+    on_tile = (
+        round(left / width, 4),
+        round(top / height, 4),
+        round(right / width, 4),
+        round(bottom / height, 4),
+    )
+    inset, length, area = insets(on_tile), traced.length, traced.area
+    score = round(1 / (1 + math.exp(-strength / ODDS_SCALE)), 3)
+    defect = Defect(
+        kind, score, located.in_picture(traced.box), round(length, 1), area, zone_of(inset), on_tile
+    )
+    if not (scale := located.mm_per_px):
+        return defect
+    return replace(
+        defect,
+        length_mm=round(length * scale, 2),
+        area_mm2=round(area * scale**2, 2),
+        inset_mm=(round(inset[0] * width * scale, 2), round(inset[1] * height * scale, 2)),
+    )
