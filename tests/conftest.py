@@ -1,6 +1,9 @@
 """Synthetic tiles and one real model, made once for all tests."""
 
+import contextlib
+import io
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -58,6 +61,20 @@ def mapped_path(mapped, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "mapped.tilegate"
     path.write_bytes(mapped.bundle.pack())
     return path
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `tilegate demo` leaves: a model that marks five kinds, its rules at 0.5 mm a pixel, and new tiles."""
+    from edge.cli import main
+
+    folder = tmp_path_factory.mktemp("demo")
+    with contextlib.redirect_stdout(io.StringIO()) as said:
+        assert main(["demo", "-o", str(folder)]) == 0
+    model, rules = folder / "demo.tilegate", folder / "demo.rules.toml"
+    return SimpleNamespace(
+        folder=folder, model=model, rules=rules, belt=folder / "belt", said=said.getvalue()
+    )
 
 
 @pytest.fixture(scope="session")

@@ -63,6 +63,8 @@ class LearntMap(Struct, frozen=True):
     """Those that hardly any reach. A weaker place is marked only as the best reason for a reject."""
     sees: tuple[str, ...]
     """The classes that it tells from good tiles, and so can give that reason for."""
+    all_over: tuple[str, ...]
+    """The classes that light it all over, as a wrong shade does. They have no place."""
 
 
 class Golden(Struct, frozen=True, omit_defaults=True):
@@ -131,7 +133,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     @property
     def defect_kinds(self) -> tuple[str, ...]:
         """All that a verdict's defects can be called."""
-        told = dict.fromkeys(kind for each in self.maps or () for kind in each.kinds)
+        told = dict.fromkeys(
+            kind for each in self.maps or () for kind in each.kinds if kind not in each.all_over
+        )
         return tuple(
             told
             or dict.fromkeys(self.kind_for(name) for name in self.classes if name not in self.pass_classes)

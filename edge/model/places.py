@@ -32,7 +32,7 @@ def find_places(
     lit = [
         (each, found)
         for each in manifest.maps or ()
-        if _has_places((found := seen[each.name])[..., 0] > each.marks_from)
+        if label not in each.all_over and _has_places((found := seen[each.name])[..., 0] > each.marks_from)
     ]
     if not lit:
         return []
@@ -61,6 +61,8 @@ def find_places(
             down, across = (down + y) // times[surest], (across + x) // times[surest]
             logits = found[down.clip(0, len(found) - 1), across.clip(0, found.shape[1] - 1), 1:]
             kind = learnt.kinds[_most_decided(logits)]
+            if kind in learnt.all_over:
+                continue
         pixels = cv2.resize(inside, None, fx=cell, fy=cell, interpolation=cv2.INTER_NEAREST)
         cells = Trace.of(pixels[: shape[0] - y * cell, : shape[1] - x * cell], x * cell, y * cell)
         places.append((peak, float(cv2.sumElems(strength[part] * inside)[0]), Place(cells, peak, kind)))
@@ -68,12 +70,15 @@ def find_places(
     return [place for *_, place in sorted(places, key=lambda each: each[:2], reverse=True)]
 
 
+def lit_all_over(lit: np.ndarray) -> bool:
+    share = np.count_nonzero(lit) / lit.size
+    return bool(
+        share > WHOLE_TILE or (share > SCATTERED and min(lit.any(0).mean(), lit.any(1).mean()) > ALL_OVER)
+    )
+
+
 def _has_places(lit: np.ndarray) -> bool:
-    """Not if it is lit all over, as by the wrong shade."""
-    count = int(np.count_nonzero(lit))
-    if count <= SCATTERED * lit.size:
-        return bool(count)
-    return count <= WHOLE_TILE * lit.size and min(float(lit.any(axis).mean()) for axis in (0, 1)) <= ALL_OVER
+    return bool(lit.any()) and not lit_all_over(lit)
 
 
 def _most_decided(logits: np.ndarray) -> int:

@@ -11,7 +11,7 @@ from edge.terms.defects import MOST_DEFECTS, Defect, insets, zone_of
 from edge.terms.verdict import Verdict
 from edge.vision.healing import heal
 from edge.vision.located import Located
-from edge.vision.tracing import Trace, trace_all
+from edge.vision.tracing import Trace, span, trace_all
 
 ODDS_SCALE = 4
 """A map's log odds reach 20, where a plain chance would read 1 for most defects."""
@@ -67,10 +67,10 @@ def _measured(traced: Trace, kind: str, strength: float, located: Located) -> De
         round(right / width, 4),
         round(bottom / height, 4),
     )
-    inset, length, area = insets(on_tile), traced.length, traced.area
+    inset, length, area = insets(on_tile), span(hull := traced.hull), traced.area
     score = round(1 / (1 + math.exp(-strength / ODDS_SCALE)), 3)
     defect = Defect(
-        kind, score, located.in_picture(traced.box), round(length, 1), area, zone_of(inset), on_tile
+        kind, score, located.box_in_picture(hull), round(length, 1), area, zone_of(inset), on_tile
     )
     if not (scale := located.mm_per_px):
         return defect

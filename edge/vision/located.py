@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edge.terms.defects import Size
@@ -26,17 +27,12 @@ class Located(NamedTuple):
     lens_places: np.ndarray | None = None
     """(rows, columns, 2): where each pixel was in the frame, if its distortion was undone."""
 
-    def in_picture(self, box: tuple[int, int, int, int]) -> tuple[int, int, int, int]:
-        """From left, top, right and bottom on the tile to the same in the picture that was given."""
-        if self.outline is None and self.lens_places is None:
-            return box
-        columns, rows = np.array([box[0], box[2] - 1]), np.array([box[1], box[3] - 1])
-        points = (
-            places_of(self.outline, columns, rows) if self.outline else np.dstack(np.meshgrid(columns, rows))
-        )
-        points = np.rint(points.reshape(-1, 2)).astype(int).clip(0)
+    def box_in_picture(self, points: np.ndarray) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in the picture that was given, around some x and y on the tile."""
+        if self.outline:
+            points = np.rint(places_of(self.outline, points)).astype(int).clip(0)
         if self.lens_places is not None:
             x, y = np.minimum(points, np.subtract(self.lens_places.shape[1::-1], 1)).T
-            points = np.rint(self.lens_places[y, x]).astype(int).clip(0)
-        (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        return left, top, right + 1, bottom + 1
+            points = np.rint(self.lens_places[y, x]).clip(0)
+        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(points, np.int32))
+        return x, y, x + width, y + height

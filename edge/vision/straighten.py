@@ -33,12 +33,10 @@ def straighten(picture: np.ndarray, outline: Outline) -> np.ndarray:
     return _remap(picture, patch) if patch.bent else _warp(picture, patch)
 
 
-def places_of(outline: Outline, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(rows, columns, 2): x and y in the picture of these points of the straightened tile."""
+def places_of(outline: Outline, points: np.ndarray) -> np.ndarray:
+    """From x and y on the straightened tile to those in the picture, within half a pixel."""
     patch = _Patch(outline, MARGIN)
-    if square := patch.square:
-        return np.dstack(np.meshgrid(columns + square[0], rows + square[1]))
-    return (_Patch(outline, MARGIN + _BLOCK_MARGIN) if patch.in_blocks else patch).places(columns, rows)
+    return points + square[:2] if (square := patch.square) else patch.places(*points.T).diagonal().T
 
 
 class _Patch:

@@ -60,16 +60,22 @@ class Trace(NamedTuple):
         return int(cv2.countNonZero(self.mask))
 
     @property
-    def length(self) -> float:
-        contours, _ = cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        hull = cv2.convexHull(np.concatenate(contours)).astype(np.float32).view(np.complex64).ravel()
-        return float(np.abs(hull[:, None] - hull).max()) + 1
+    def hull(self) -> np.ndarray:
+        """x and y of the corners of its convex hull."""
+        contours, _ = cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=self[:2])
+        return cv2.convexHull(np.concatenate(contours)).reshape(-1, 2)
 
     def within(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """The mask, in a box that holds it."""
         own = self.box
         borders = own[1] - top, bottom - own[3], own[0] - left, right - own[2]
         return cv2.copyMakeBorder(self.mask, *borders, cv2.BORDER_CONSTANT, value=0)
+
+
+def span(hull: np.ndarray) -> float:
+    """Across its two furthest pixels."""
+    points = hull.astype(np.float32).view(np.complex64)
+    return float(np.abs(points - points.T).max()) + 1
 
 
 def trace_all(tile: np.ndarray, places: Sequence[Trace]) -> dict[int, Trace]:

@@ -33,6 +33,10 @@ class Annotations(NamedTuple):
     """False if a picture that is not named has merely not been looked at."""
 
 
+class _Unreadable(TilegateError):
+    pass
+
+
 class _Keys(msgspec.Struct):
     shapes: msgspec.Raw = msgspec.Raw()
     annotations: msgspec.Raw = msgspec.Raw()
@@ -71,31 +75,40 @@ def read_annotations(root: Path, photos: Sequence[Path]) -> Annotations:
     found, complete = Annotations({}, set()), True
     for file in find_files(root, {".json", ".xml"}):
         own = by_stem.get(file.stem.casefold())
-        if not (
-            own
-            or re.search(
-                "coco|annot|instances|label|result|train|val|test", str(file.relative_to(root)), re.I
-            )
-        ):
-            continue
-        with _naming(file):
-            if file.suffix.lower() == ".xml":
-                top = ElementTree.parse(file).getroot()
-                if own and top.tag == "annotation":
-                    found.marks[photo := _nearest(file, own)] = _voc(top, photo)
-                    found.formats.add("Pascal VOC")
-                continue
-            text = read_text(file)
-            keys = msgspec.json.decode(text, type=_Keys | list)
-            if isinstance(keys, _Keys) and keys.shapes and own:
-                document = msgspec.json.decode(text, type=labelme.Document, strict=False)
-                found.marks[photo := _nearest(file, own)] = _labelme(document, photo)
-                found.formats.add("LabelMe")
-                complete = complete and not document.marked_with
-            elif isinstance(keys, _Keys) and keys.images and keys.annotations:
-                found.marks.update(_coco(msgspec.json.decode(text, type=_Coco, strict=False), file, by_stem))
-                found.formats.add("COCO")
+        try:
+            with _naming(file):
+                complete &= _read_into(found, file, own, by_stem)
+        except _Unreadable:
+            # Any other file of these kinds may be anybody's.
+            if (
+                own
+                or "COCO" in found.formats
+                or re.search("coco|annot|instances|label", str(file.relative_to(root)), re.I)
+            ):
+                raise
     return found._replace(complete=complete)
+
+
+def _read_into(
+    found: Annotations, file: Path, own: list[Path] | None, by_stem: dict[str, list[Path]]
+) -> bool:
+    """`own` are the photos of the file's name. Returns `complete`."""
+    if file.suffix.lower() == ".xml":
+        if own and (top := ElementTree.parse(file).getroot()).tag == "annotation":
+            photo = _nearest(file, own)
+            found.marks[photo] = _voc(top, photo)
+            found.formats.add("Pascal VOC")
+        return True
+    keys = msgspec.json.decode(text := read_text(file), type=_Keys | list)
+    if isinstance(keys, _Keys) and keys.shapes and own:
+        photo, document = _nearest(file, own), msgspec.json.decode(text, type=labelme.Document, strict=False)
+        found.marks[photo] = _labelme(document, photo)
+        found.formats.add("LabelMe")
+        return not document.marked_with
+    if isinstance(keys, _Keys) and keys.images and keys.annotations:
+        found.formats.add("COCO")
+        found.marks.update(_coco(msgspec.json.decode(text, type=_Coco, strict=False), file, by_stem))
+    return True
 
 
 def read_labelme(photo: Path) -> tuple[Mark, ...]:
@@ -113,7 +126,7 @@ def _naming(file: Path) -> Iterator[None]:
         yield
     except (ValueError, LookupError, TypeError, RecursionError, ElementTree.ParseError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise TilegateError(f"The marks in {file} cannot be read: {cause}. Export them again.") from None
+        raise _Unreadable(f"The marks in {file} cannot be read: {cause}. Export them again.") from None
 
 
 def _nearest(file: Path, photos: Sequence[Path]) -> Path:

@@ -11,7 +11,7 @@ from training.learning import metrics
 from training.learning.familiar import choose_margin
 from training.learning.metrics import Measure
 from training.learning.problem import Problem
-from training.learning.study import MOST_FEATURES, Rung, TunedRung, tune
+from training.learning.study import Rung, TunedRung, tune
 
 NOISE, NOISE_TILES = 0.5, 0.25
 """Two models are alike within so many standard errors of their difference, plus so many tiles of the rarer side.
@@ -20,7 +20,7 @@ Where only a tile or two are judged differently, the standard error alone is far
 """
 MEMBER_NOISE, MOST_MEMBERS = 1.0, 8
 """A committee takes rungs from so many standard errors: their mean is steadier than a choice among them."""
-MEMBERS_MS, MEMBERS_DEARER = 4.0, 1.1
+MEMBERS_MS, MEMBERS_DEARER = 4.5, 1.1
 """By default a committee may cost that much, or so many times the cheapest rung that is as good as the best."""
 TILES_A_FEATURE = 5
 """With drawn defects, so many distinct good tiles are wanted for each feature, or they drown the maps."""
@@ -111,6 +111,6 @@ def _committee(problem: Problem, best_first: list[TunedRung], budget: float) -> 
     for tuned in best_first:
         selected = selected_by([*members, tuned])
         alike = not members or tuned.rung.normalisation == members[0].rung.normalisation
-        if alike and problem.candidates.cost(selected) <= budget and len(selected) <= MOST_FEATURES:
+        if alike and problem.candidates.cost(selected) <= budget:
             members.append(tuned)
     return tuple(members[:MOST_MEMBERS])

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.features.catalogue import FEATURES, LOOKS, top_feature
+from edge.features.learnt import TOPS
 from edge.model.manifest import Range
 
 LEAST_MARGIN = 2.0
@@ -26,10 +28,10 @@ class Envelope(NamedTuple):
         """For each row, how many deviations its worst feature lies outside."""
         return (np.maximum(table - self.high, self.low - table) / self.spread).max(axis=1, initial=0)
 
-    def widened(self, margin: np.ndarray) -> Range:
+    def widened(self, margins: np.ndarray) -> Range:
         limit = np.finfo(np.float32).max / 2
         low, high = np.clip(
-            [self.low - margin * self.spread, self.high + margin * self.spread], -limit, limit
+            [self.low - margins[0] * self.spread, self.high + margins[1] * self.spread], -limit, limit
         )
         return Range(tuple(low.tolist()), tuple(high.tolist()))
 
@@ -49,9 +51,17 @@ def fit_envelopes(
     return Envelope(low, high, spread), Envelope(table.min(axis=0), table.max(axis=0), spread)
 
 
-def margins_for(features: Sequence[str], margin: float) -> np.ndarray:
-    """Sharpness keeps the least, however jumpy another feature is: a blurred tile has not been seen."""
-    return np.where(np.array(features) == "sharpness", LEAST_MARGIN, margin)
+def margins_for(features: Sequence[str], margin: float, pictures: bool) -> np.ndarray:
+    """Below and above each feature's range."""
+
+    def of(name: str) -> tuple[float, float]:
+        if pictures and (look := FEATURES[name].map) in LOOKS:
+            # No tile is too clean for a map, and on a clean one the kind is a guess.
+            return np.inf, margin if name in [top_feature(look, cells) for cells in TOPS] else np.inf
+        # Sharpness keeps the least, however jumpy another feature is: a blurred tile has not been seen.
+        return (LEAST_MARGIN,) * 2 if pictures and name == "sharpness" else (margin, margin)
+
+    return np.array([of(name) for name in features]).T
 
 
 def choose_margin(good_excess: np.ndarray, cap: float) -> float:

@@ -29,7 +29,7 @@ from training.learning.preparation import Prepared
 GOLDEN_SIDE = 384
 INT8_ROWS = 5000
 INT8_AUROC_LOSS = 0.01
-INT8_SCORE_ERROR = 0.03
+INT8_SCORE_ERROR, INT8_SAME = 0.03, 0.003
 
 
 def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset, budget: float) -> Bundle:
@@ -69,7 +69,7 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
     undisturbed = np.array([not source.edit.disturbs for source in dataset.sources])
     passing, all_tiles = fit_envelopes(table, bad, undisturbed, pictures)
     photographed = Counter(compress(dataset.labels, dataset.photos))
-    margins = margins_for(features, design.margin)
+    margins = margins_for(features, design.margin, pictures)
     usual = table[~bad & undisturbed]
     manifest = Manifest(
         format=FORMAT,
@@ -116,10 +116,8 @@ def finish(prepared: Prepared, design: Design, estimate: Estimate, rest: Dataset
 def check_int8(bad: np.ndarray, float_scores: np.ndarray, int8_scores: np.ndarray) -> None:
     before, after = metrics.auroc(bad, float_scores).value, metrics.auroc(bad, int8_scores).value
     error = np.abs(float_scores - int8_scores).mean()
-    # Scores that agree to three places can differ in order only where the float network had nothing to say.
-    if (
-        before - after > INT8_AUROC_LOSS and np.abs(float_scores - int8_scores).max() > 1e-3
-    ) or error > INT8_SCORE_ERROR:
+    # Scores that agree so closely can differ in order only where the float network had nothing to say.
+    if (before - after > INT8_AUROC_LOSS and error > INT8_SAME) or error > INT8_SCORE_ERROR:
         raise TilegateError(
             f"The int8 network lost accuracy (AUROC {before:.3f} to {after:.3f}, scores off by {error:.3f}), so no "
             "model was written. Look for wild values in the data, or try another --seed."

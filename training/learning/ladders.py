@@ -55,7 +55,9 @@ def for_healed_tiles(candidates: Candidates, bad: np.ndarray, budget: float) -> 
     fitting = _best_that_fit(candidates, bad, budget)
     if not len(fitting):
         return for_real_defects(candidates, bad, budget)
-    alone = [Ladder(columns) for columns in candidates.learnt.values() if len(columns) < len(fitting)]
+    # Such tiles have many defects, and a close look sees too little of the tile to mark them all.
+    whole = [columns for look, columns in candidates.learnt.items() if not LOOKS[look].close]
+    alone = [Ladder(columns) for columns in whole if len(columns) < len(fitting)]
     return [Ladder(fitting), *alone]
 
 

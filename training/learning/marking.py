@@ -5,6 +5,9 @@ import numpy as np
 from edge.features.catalogue import FEATURES, top_feature
 from edge.features.learnt import UNIT
 from edge.model.manifest import LearntMap
+from edge.model.places import lit_all_over
+from training.data import extract
+from training.data.dataset import Dataset
 from training.learning import metrics
 from training.learning.preparation import Prepared
 
@@ -14,6 +17,8 @@ TELLING = 0.75
 """From this AUROC, a map that learnt from no marks is trusted to place defects."""
 SEES = 0.7
 """And from this, to see one class."""
+TRIED = 10
+"""Tiles of each unmarked class, to see whether half of them light a map all over."""
 REJECTS = 0.5
 """The share of tiles that a map which only marks is priced for."""
 
@@ -46,6 +51,8 @@ def chosen_maps(
         )
     classes, labels = prepared.dataset.classes, problem.labels[rows]
 
+    networks = maps.to_ship(looks)
+
     def described(look: str) -> LearntMap:
         values, shares = peaks[look], HEALED_UNMARKED if problem.healed else GOOD_UNMARKED
         marks_from, sure_from = np.quantile(values[~bad], shares).astype(float).round(3).tolist()
@@ -55,6 +62,21 @@ def chosen_maps(
             for name, both in against_good.items()
             if metrics.auroc(bad[both], values[both]).value >= SEES
         )
-        return LearntMap(look, maps.kinds, marks_from, sure_from, tuple(sees))
+        all_over = _all_over(
+            prepared.dataset.take(np.flatnonzero(problem.bad & problem.photos)), look, networks, marks_from
+        )
+        return LearntMap(look, maps.kinds, marks_from, sure_from, tuple(sees), all_over)
 
-    return tuple(map(described, looks)), maps.to_ship(looks)
+    return tuple(map(described, looks)), networks
+
+
+def _all_over(bad: Dataset, look: str, networks: dict[str, bytes], marks_from: float) -> tuple[str, ...]:
+    plan, found = extract.plan_of([look], {}, networks), []
+    for label in bad.classes:
+        sources = bad.take(np.flatnonzero(np.array(bad.labels) == label)).sources
+        if not any(source.marks for source in sources):
+            seen = (plan(extract.read_tile(source).located.tile)[0] for source in sources[:TRIED])
+            found += (
+                [label] if np.mean([lit_all_over(each[..., 0] > marks_from) for each in seen]) >= 0.5 else []
+            )
+    return tuple(found)

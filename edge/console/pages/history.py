@@ -18,7 +18,7 @@ from edge.journal.format_2 import GRID
 from edge.journal.reader import Stretch
 from edge.journal.yields import Yield, count_by, narrowed
 from edge.terms.errors import TilegateError
-from edge.terms.verdict import KIND_WORDS, NO_CLASS, RejectKind
+from edge.terms.verdict import FOR_DEFECTS, KIND_WORDS, NO_CLASS, RejectKind
 
 ROWS = 25
 SHOWN_CLASSES = 6
@@ -56,9 +56,12 @@ def show(console: Console, query: Query) -> dict[str, Any]:
         reviews = console.reviews(reader, [tile.id for tile in tiles])
         places = reader.places(stretch, only.recipe)
     counts = narrowed(outcomes, recipe=only.recipe)
-    classes = count_by(narrowed(counts, rejected_for="score"), "label").most_common(SHOWN_CLASSES)
-    kinds = count_by(counts, "rejected_for").most_common()
-    rejects = [("score", *row) for row in classes] + [(kind, "", n) for kind, n in kinds if kind != "score"]
+    rejects = [
+        (kind, "", n) for kind, n in count_by(counts, "rejected_for").items() if kind not in FOR_DEFECTS
+    ]
+    for kind in FOR_DEFECTS:
+        classes = count_by(narrowed(counts, rejected_for=kind), "label").most_common(SHOWN_CLASSES)
+        rejects += [(kind, *row) for row in classes]
     kept = {"span": query.span, "at": stretch.until_ms - 1} | only._asdict()
     return {
         "query": query,

@@ -135,7 +135,8 @@ def _grade(tile: RecordedTile, rules: Rules) -> tuple[str | None, str]:
 
 def _lane(routing: Routing, grade: str | None) -> str:
     verdict = Verdict("", -1, reject=False, grade=grade or "")
-    return choose_gate(routing, verdict.rejected("rule", "") if grade is None else verdict) or "straight on"
+    gate = choose_gate(routing, verdict.rejected("rule", "") if grade is None else verdict)
+    return f"gate {gate}" if gate else "straight on"
 
 
 ROUTES = [

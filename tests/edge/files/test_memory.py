@@ -69,7 +69,7 @@ def test_python_gets_a_tilegate_error_for_such_a_picture(vast, model_path):
 def test_python_gets_a_tilegate_error_for_pixels_that_leave_no_room_to_work(model_path):
     code = """if True:
         import resource, sys, edge, numpy, psutil
-        inspector, pixels = edge.Inspector(sys.argv[1]), numpy.zeros((8000, 8000, 3), numpy.uint8)
+        inspector, pixels = edge.Inspector(sys.argv[1]), numpy.full((8000, 8000, 3), 99, numpy.uint8)
         resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**7,) * 2)
         inspector.inspect(pixels)"""
     assert (

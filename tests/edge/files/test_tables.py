@@ -41,12 +41,20 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("a,b,A,label\n1,2,3,good\n", "two columns named 'a'"),
         ("a,b,class\n1,2,good\n", "no column named label"),
         ("a,b,label\n", "no rows"),
-        ("a,b,label\n1,2,fêlé\n".encode("cp1252"), "Save it as 'CSV UTF-8'"),
+        (b"a,b,label\n1,2,\x81\x8d\x8f\n", "Save it as UTF-8"),
     ],
 )
 def test_what_cannot_be_read_for_sure_names_its_cause(tmp_path, text, message):
     with pytest.raises(TilegateError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize("label", ["fêlé", "Riß", "manchó", "2ª", "éclat €"])
+@pytest.mark.parametrize("rows", [1, 2, 300])
+def test_excels_encodings_give_the_same_labels(tmp_path, encoding, label, rows):
+    text = "a;b;label\r\n" + "1;2;good\r\n" * (rows - 1) + f"3;4;{label}\r\n"
+    assert read(tmp_path, text.encode(encoding))[1][-1] == label
 
 
 def test_a_table_past_a_limit_is_refused(tmp_path):

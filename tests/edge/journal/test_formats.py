@@ -63,16 +63,18 @@ def printed(journal, capsys):
 
 def test_the_summary_keeps_its_keys_and_counts_each_kind(printed):
     was, now = json.loads((FORMAT_1 / "summary.json").read_text()), json.loads(printed("journal", "--json"))
-    assert list(now) == [*was, "rejected_for"]
+    assert list(now) == [*was, "rejected_for", "grades", "defects"]
     assert [key for key in was if was[key] != now[key] and key not in ("first", "last")] == []
-    assert now["rejected_for"] == Counter(filter(None, KINDS))
+    assert now["rejected_for"] == {"rule": 0, **Counter(filter(None, KINDS))}
     assert "no-whole-tile 2 14.29%" in " ".join(printed("journal").split())
 
 
-def test_the_export_keeps_every_cell_in_its_place_and_ends_with_the_kind(printed):
+def test_the_export_keeps_every_cell_in_its_place_and_adds_its_new_ones_after(printed):
     was = list(csv.reader(io.StringIO((FORMAT_1 / "tiles.csv").read_text())))
     now = list(csv.reader(io.StringIO(printed("journal", "--csv"), newline="")))
-    assert [row.pop() for row in now] == ["rejected_for", *KINDS]
+    assert [row[len(was[0])] for row in now] == ["rejected_for", *KINDS]
+    assert {row[now[0].index("defect_count")] for row in now[1:]} == {"0"}
+    now = [row[: len(was[0])] for row in now]
     for row in (*was[1:], *now[1:]):
         del row[1]  # Local time.
     assert now == was

@@ -1,5 +1,6 @@
 import math
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,7 @@ from edge.config.journal import DATABASE, MB
 from edge.journal import schema
 from edge.journal.reader import Stretch, read_journal
 from edge.journal.store import Store
+from edge.terms.defects import Defect
 from edge.terms.errors import TilegateError
 from edge.terms.records import ModelRecord, Run
 from edge.terms.verdict import Verdict
@@ -35,7 +37,7 @@ def size_of(folder):
 def test_a_tile_comes_back_as_it_was_recorded(tmp_path):
     store(tmp_path, [(NOON_MS, tile(7, CRACK, picture="p.png", spare_ms=40.0, state="trial", fate="passed"))])
     (row,) = tiles_in(tmp_path)
-    assert row[2:-2] == (
+    assert row[2 : row._fields.index("features")] == (
         *(7, NOON_MS, "reject", "crack", 0.875, "", "", "trial", "bin", "passed", "m1", 1.5, 40.0, "p.png"),
         *("", None, "", "", "", None),
         *("", None, None, None, None),
@@ -125,3 +127,23 @@ def test_a_batch_is_stored_whole_or_not_at_all(tmp_path):
     with read_journal(tmp_path) as reader:
         assert not reader.counts(Stretch())
     assert numbers_in(tmp_path) == []
+
+
+def test_places_are_counted_in_any_stretch_and_go_with_their_tiles(tmp_path):
+    def flawed(x, zone="face"):
+        spot = Defect("spot", 0.9, (0, 0, 1, 1), 3, 5, zone, (x, 0.99, x, 1))
+        return Verdict("spot", 0.9, True, defects=(spot, spot))
+
+    times = [NOON_MS + step * 1_000_000 for step in range(300)]
+    entries = [
+        (at_ms, tile(0, flawed(step % 2), recipe="ab"[step % 3 == 0])) for step, at_ms in enumerate(times)
+    ]
+    store(tmp_path, [*entries, (NOON_MS, tile(0, flawed(0.5, "left out")))])
+    with read_journal(tmp_path) as reader:
+        assert reader.places(Stretch(), "b") == {"spot": {132: 100, 143: 100}}
+        for first, last in ((0, 299), (7, 251), (20, 22)):
+            counts = reader.places(Stretch(times[first], times[last]), "")["spot"]
+            assert counts == Counter(2 * [132 + 11 * (step % 2) for step in range(first, last)])
+    ask(tmp_path, "DELETE FROM tiles WHERE id > 1")
+    for table in ("daily_places", "hourly_places"):
+        assert ask(tmp_path, f"SELECT recipe, kind, cell, defects FROM {table}") == [("b", "spot", 132, 2)]

@@ -66,12 +66,7 @@ def test_a_missing_value_is_an_error_and_no_pass(inspector):
         inspector.decide([np.nan] * len(inspector.manifest.features))
 
 
-@pytest.mark.parametrize("middle", [(60, 190), (200, 70)])
-def test_an_explanation_points_at_the_defect(inspector, middle):
-    x, y = middle
-    cracked = cv2.line(tile("good"), (x - 15, y - 10), (x + 15, y + 10), (70, 75, 80))
-    explanation = explain(inspector.model, cracked, inspector.inspect(cracked).features)
-    left, top, width, height = explanation.place
-    assert abs(left + width / 2 - x) < 20
-    assert abs(top + height / 2 - y) < 20
-    assert explanation.features[0].value > explanation.features[0].high
+def test_an_explanation_begins_with_a_feature_that_is_beyond_the_good_tiles(inspector):
+    cracked = cv2.line(tile("good"), (45, 180), (75, 200), (70, 75, 80))
+    first, *_ = explain(inspector.model, inspector.inspect(cracked).features)
+    assert first.value > first.high

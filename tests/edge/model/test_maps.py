@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 
 from edge import Inspector, TilegateError
-from edge.model.explain import explain
-from edge.model.places import find_places
 from edge.model.runtime import SHAPES_KEPT, tflite
 from tests.edge.model.test_bundle import repacked
 from tests.training.damaged import damaged_frame, good_frame
@@ -23,20 +21,15 @@ def test_damaged_tiles_alone_teach_it_to_reject_damage_and_pass_good_tiles(mappe
     assert "outside the marks" in inspector.manifest.cautions[0]
 
 
-def test_the_two_surest_places_are_the_two_defects_each_with_its_kind(mapped):
+def test_the_two_surest_defects_have_their_kinds_and_their_boxes_in_the_frame(mapped):
     inspector, rng = Inspector(mapped.bundle), np.random.default_rng(6)
     for _ in range(10):
         frame, hole, ends = damaged_frame(rng)
-        located = inspector.station.optics.see(frame)
-        origin, right, _, below = located.corners
-        axes = np.array([side / np.hypot(*side) for side in (right - origin, below - origin)])
-        places = find_places(inspector.model, located.tile)
-        peaks = {place.kind: origin + place.peak @ axes for place in places[:2]}
-        assert np.hypot(*peaks["hole"] - hole) < 20
-        assert np.hypot(*peaks["scratch"] - ends.mean(axis=0)) < 40
-        assert (
-            explain(inspector.model, located.tile, inspector.inspect(frame).features).place == places[0].box
-        )
+        found = {defect.kind: defect for defect in inspector.inspect(frame).defects[:2]}
+        assert np.abs(np.subtract(found["hole"].box, [*hole - 4, *hole + 5])).max() <= 3
+        assert np.abs(np.subtract(found["scratch"].box, [*ends[0], *ends[1] + 1])).max() <= 3
+        assert found["scratch"].length_px == pytest.approx(np.hypot(*ends[1] - ends[0]), abs=4)
+        assert found["hole"].area_px == pytest.approx(np.pi * 4.5**2, rel=0.3)
 
 
 def test_only_the_selected_maps_ship_and_all_their_convolutions_are_int8(mapped):
@@ -67,7 +60,7 @@ def test_a_verdict_does_not_depend_on_the_sizes_that_came_before(mapped):
 @pytest.mark.parametrize(
     ("change", "member", "message"),
     [
-        (lambda m: m.pop("maps"), None, "map of learnt.* is missing"),
+        (lambda m: m.pop("maps"), None, "map learnt.* is missing"),
         (lambda m: m["maps"][0].update(name="other"), None, "no item named"),
         (lambda m: m["maps"][0].update(kinds=[]), None, "does not fit its manifest"),
         (lambda m: None, lambda bundle: b"TFL3" * 50, "does not load"),

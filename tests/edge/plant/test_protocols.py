@@ -1,8 +1,10 @@
 """The real daemon, seen through Debian's mbpoll, mosquitto and promtool. All of it is on loopback."""
 
 import contextlib
+import csv
 import getpass
 import http.client
+import io
 import json
 import re
 import shutil
@@ -10,13 +12,18 @@ import signal
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from edge import Inspector
+from edge.cli import main
 from edge.config.plant import MqttSettings
 from edge.plant.mqtt import Publisher
 from edge.plant.poller import View
+from edge.sim.tiles import draw_tile, on_belt
 from edge.terms.alarms import Alarm
 from edge.terms.status import Counts, Status
 from edge.terms.verdict import REJECT_KINDS
@@ -173,7 +180,7 @@ def test_a_plc_selects_a_recipe_and_hears_of_one_that_fails(line):
     assert "Illegal data value" in mbpoll(line, 100, write=[4]).stderr
     assert "Illegal data address" in mbpoll(line, 2, write=[1]).stderr
     assert "Illegal data address" in mbpoll(line, 110, write=[1]).stderr
-    assert "Illegal data address" in mbpoll(line, 120, "-c", 10).stderr
+    assert "Illegal data address" in mbpoll(line, 518, "-c", 10).stderr
     events = wait_for(
         lambda: (found := events_in(line.config.journal.folder))[-1].name == "recipe failed" and found
     )
@@ -280,3 +287,30 @@ def test_with_a_certificate_the_console_speaks_tls(tmp_path, model_path, tiles_f
         client = http.client.HTTPSConnection("localhost", port, context=context)
         client.request("GET", "/")
         assert "Yield this shift" in client.getresponse().read().decode()
+
+
+def test_grade_sides_and_defects_reach_plc_broker_and_export(tmp_path, demo, broker, capsys):
+    rng = np.random.default_rng(0)
+    holed = cv2.circle(draw_tile("good", rng), (64, 192), 1, (70, 75, 80), -1)
+    cv2.imwrite(str(tmp_path / "holed.png"), on_belt(holed, (340, 320), rng))
+    model = shutil.copy(demo.model, tmp_path)
+    shutil.copy(demo.rules, tmp_path)
+    sections = PLANT.format(console=free_port(), modbus=free_port(), broker=broker.port, folder=broker.folder)
+    changes = [("[camera]\n", "[camera]\nmm_per_px = 0.5\n"), ("line 1", "line 2")]
+    with Running(
+        write_line(tmp_path, Path(model), [tmp_path / "holed.png"], EYE + sections, changes)
+    ) as daemon:
+        wait_for_console(daemon.config.console.port)
+        (sent,) = broker.read("works/line 2/verdict", "-C", 1, "-W", 30)
+        words = read(daemon, 200, 32)
+    (defect,) = sent["defects"]
+    assert (sent["verdict"], sent["grade"], defect["kind"]) == ("good", "second", "pinhole")
+    assert sent["size"]["width_mm"] == pytest.approx(128, abs=0.6)
+    assert words[2:8] == pytest.approx([2, 1280, 1280, 0, 1, 0], abs=6)
+    kind = Inspector(model).manifest.defect_kinds.index("pinhole") + 1
+    assert (words[2], words[6], *words[8:11]) == (2, 1, kind, 1, round(10 * defect["length_mm"]))
+    assert words[12:] == pytest.approx([250, 750, *[0] * 18], abs=10)
+    assert main(["journal", str(daemon.config.journal.folder), "--csv"]) == 0
+    row = next(row for row in csv.DictReader(io.StringIO(capsys.readouterr().out)) if row["grade"])
+    assert (row["grade"], row["defect_kind"], json.loads(row["defects"])) == ("second", "pinhole", [defect])
+    assert float(row["length_mm"]) == pytest.approx(128, abs=0.6)

@@ -100,7 +100,7 @@ def test_grades_that_all_pass_are_told_apart_with_no_word_of_auroc_or_escapes(
     model, tile = Model(path), np.zeros((64, 64, 3), np.uint8)
     verdict = model.judge(tile)
     assert (verdict.label, verdict.score, verdict.rejected_for) == ("unknown", 0, "unfamiliar")
-    reasons = explain(model, tile, verdict.features).features
+    reasons = explain(model, verdict.features)
     assert (reasons[0].unknown, {reason.push for reason in reasons}) == (True, {0})
 
     write_tiles(tmp_path / "new", {"good": 4, "off-shade": 4}, seed=3)

@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,10 +14,14 @@ from edge.features.plan import Plan
 from edge.sim.tiles import draw_tile, write_tiles
 from training.data import extract
 from training.data.dataset import Dataset, read_dataset
+from training.data.edits import Edit
 from training.judging import budget, tolerance
 from training.judging.evaluation import evaluate
 from training.learning import finish, metrics, pipeline, preparation, study
+from training.learning.design import Limits, choose_design
+from training.learning.network import averaged, fit_network
 from training.learning.pipeline import Options, train
+from training.learning.problem import DECAYS, Problem, fit_part
 
 NO_MAPS = Options(maps=False)
 
@@ -59,7 +64,7 @@ def test_nothing_is_learnt_from_held_out_rows(trained):
     plain[held] += 9
     cells[held] += 9
     changed = replace(problem, candidates=replace(problem.candidates, plain=plain, cells=cells))
-    before, after = study.fit_part(problem, ~held), study.fit_part(changed, ~held)
+    before, after = fit_part(problem, ~held), fit_part(changed, ~held)
     assert len(REFERENCES) == cells.shape[1]
     assert before.normalisations == after.normalisations
     assert np.array_equal(before.table[~held], after.table[~held])
@@ -109,17 +114,42 @@ def test_no_model_exceeds_the_budget_and_a_user_hears_what_more_would_buy(tmp_pa
 def test_the_simplest_model_within_noise_of_the_best_is_taken():
     rng = np.random.default_rng(0)
     labels = np.arange(400) % 2
-    problem = study.Problem(None, labels, np.array([False, True]), np.arange(400), 0)
+    problem = Problem(None, labels, np.array([False, True]), np.arange(400), 0)
     signal = labels + rng.normal(0, 0.5, 400)
 
     def rung(cost, noise):
         chance = 1 / (1 + np.exp(2 - 4 * (signal + rng.normal(0, noise, 400))))
-        chances = np.tile(np.c_[1 - chance, chance], (len(study.DECAYS), 1, 1))
-        return study.Rung("z-score", 0.5, np.arange(cost), cost, cost, chances, np.zeros(400))
+        chances = np.tile(np.c_[1 - chance, chance], (len(DECAYS), 1, 1))
+        return study.Rung("z-score", 0.5, np.arange(cost), cost, chances, np.zeros(400))
 
     best = rung(3, 0)
-    rungs = [rung(1, 1), best._replace(breadth=2, cost=2), best]
-    assert study.choose_design(problem, rungs, np.ones(400, bool), 0.05).tuned.rung.cost == 2
+    rungs = [rung(1, 1), best._replace(selected=np.arange(2), cost=2), best]
+    assert len(choose_design(problem, rungs, np.ones(400, bool), Limits(0.05, 9)).selected) == 2
+
+
+def test_a_committee_takes_the_near_best_for_as_long_as_their_features_fit_the_budget():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    priced_by_count = SimpleNamespace(cost=len)
+    problem = Problem(priced_by_count, labels, np.array([False, True]), np.arange(400), 0, (Edit(),) * 400)
+    signal = labels + rng.normal(0, 0.5, 400)
+
+    def rung(columns, noise):
+        chance = 1 / (1 + np.exp(2 - 4 * (signal + rng.normal(0, noise, 400))))
+        chances = np.tile(np.c_[1 - chance, chance], (3, 1, 1))
+        return study.Rung("z-score", 0.5, np.array(columns), len(columns), chances, np.zeros(400))
+
+    rungs = [rung([0], 2), rung([1, 2], 0), rung([2, 3], 0), rung([4, 5, 6], 0)]
+    for limits, selected in ((Limits(0.05, 9), [1, 2, 3]), (Limits(0.05, 9, spend=True), [1, 2, 3, 4, 5, 6])):
+        assert choose_design(problem, rungs, np.ones(400, bool), limits).selected.tolist() == selected
+
+
+def test_one_network_gives_the_mean_logits_of_its_members():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(200, 5)).astype(np.float32)
+    labels = (table[:, 0] + table[:, 3] > 0) + (table[:, 1] > 1).astype(int)
+    members = [(own, fit_network(table[:, own], labels, 3, 4.0, 0)) for own in ([0, 1], [1, 3, 4])]
+    mean = np.mean([network.logits(table[:, own]) for own, network in members], axis=0)
+    assert np.abs(averaged(members, table).logits(table) - mean).max() < 0.01
 
 
 def test_a_user_hears_of_few_tiles_shortcuts_and_contradictions(tmp_path):

@@ -42,10 +42,11 @@ def write_arbitrary(folder, count, masks):
 @pytest.mark.parametrize("masks", [True, False], ids=["masks", "labels"])
 def test_what_a_map_learns_by_heart_earns_no_estimate_above_chance(tmp_path, monkeypatch, masks):
     monkeypatch.setattr(crossing, "STEPS", (300, 300))
+    monkeypatch.setattr(crossing, "SHIPPED_STEPS", 1)
     dataset = write_arbitrary(tmp_path, 60, masks)
     trained = train(dataset)
     bad, feature = np.array(dataset.labels) == "bad", "learnt.grey1.top4"
-    seen = np.ravel(extract.measure(dataset, [feature], {}, trained.maps.shipped))
+    seen = np.ravel(extract.measure(dataset, [feature], {}, trained.maps.to_ship(["learnt.grey1"])))
     candidates = trained.problem.candidates
     assert roc_auc_score(bad, seen) > 0.8
     assert roc_auc_score(bad, candidates.plain[:60, candidates.names.index(feature)]) < 0.66
@@ -59,15 +60,16 @@ def test_a_map_depends_on_its_own_tiles_alone_and_not_on_the_number_of_cores(tmp
 
     def learn(tiles, failing, cores):
         monkeypatch.setattr(crossing, "cpu_count", lambda: cores)
-        return crossing.learn_maps(tiles, failing, [held], {Look(0): 96 * 96}, seed=0)
+        maps = crossing.Maps(tiles, failing, {Look(0): 96 * 96}, [held], seed=0)
+        return maps.parts[0][1], maps.to_ship(maps.names)
 
     before = learn(dataset, bad, cores=1)
     for name in dataset.names[:4]:
         cv2.imwrite(name, cv2.imread(name, 0)[::-1] // 2)
     marks = {name: marks for name, marks in dataset.marks.items() if name not in dataset.names[:4]}
     after = learn(replace(dataset, marks=marks), bad & ~held, cores=2)
-    assert after.parts[0][1] == before.parts[0][1]
-    assert after.shipped != before.shipped
+    assert after[0] == before[0]
+    assert after[1] != before[1]
 
 
 @pytest.mark.parametrize(
