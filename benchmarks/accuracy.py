@@ -1,6 +1,6 @@
 """Accuracy and speed on every real set, beside the peers: default settings, the shipped model, the fixed folds.
 
-python -m benchmarks.accuracy [WORD ...] runs the rows that hold one of the words, or all. All take about two core hours.
+python -m benchmarks.accuracy [WORD ...] runs the rows that hold one of the words, or all. All take about three core hours.
 """
 
 import random
@@ -127,12 +127,13 @@ ROWS = (
 
 
 def table(results: dict[Row, Pooled]) -> Iterator[str]:
-    yield "| AUROC unless stated | Peer | tilegate | Escapes, false rejects | Speed against the CNN | Training |"
-    yield "|---|---|---|---|---|---|"
+    yield "| AUROC unless stated | Peer | tilegate | Escapes, false rejects | Speed against the CNN | To decide | Training |"
+    yield "|---|---|---|---|---|---|---|"
     for row, result in results.items():
         errors = result.errors if not result.bad.all() else ""
         seconds = np.mean([trial.training_s for trial in result.trials])
-        yield f"| {row.words} | {row.peer} | {row.figure(result)} | {errors} | {result.speed:.1f}x | {seconds:.0f} s |"
+        speeds = f"{result.speed:.1f}x | {result.deciding_speed:.1f}x"
+        yield f"| {row.words} | {row.peer} | {row.figure(result)} | {errors} | {speeds} | {seconds:.0f} s |"
     if few := [result.auroc for row, result in results.items() if "50 good" in row.words]:
         yield f"\nFrom 50 good tiles, the mean of {len(few)} sets: {np.mean(few):.3f}."
     good = np.concatenate([result.of("reject")[~result.bad] for result in results.values()])

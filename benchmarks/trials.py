@@ -35,6 +35,8 @@ class Trial(NamedTuple):
     verdicts: list[Verdict]
     ms: float
     cnn_ms: float
+    deciding_ms: float = 0.0
+    """Without measuring the defects."""
 
 
 class Pooled(NamedTuple):
@@ -63,6 +65,10 @@ class Pooled(NamedTuple):
     def speed(self) -> float:
         """Times the CNN's, at the pictures' own size."""
         return sum(trial.cnn_ms for trial in self.trials) / sum(trial.ms for trial in self.trials)
+
+    @property
+    def deciding_speed(self) -> float:
+        return sum(trial.cnn_ms for trial in self.trials) / sum(trial.deciding_ms for trial in self.trials)
 
 
 def run_trials(splits: Sequence[Split]) -> list[Trial]:
@@ -95,15 +101,19 @@ def train_split(split: Split) -> tuple[Bundle, float]:
     return bundle, seconds
 
 
-def race(bundle: Bundle, files: Sequence[str]) -> tuple[list[Verdict], float, float]:
-    """Verdicts, our mean time, and the CNN's on the picture nearest the mean area. Medians of three turns."""
+def race(bundle: Bundle, files: Sequence[str]) -> tuple[list[Verdict], float, float, float]:
+    """As `Trial` has them. The CNN gets the picture nearest the mean area. Times are medians of three turns."""
     cv2.setNumThreads(1)
     inspector, pictures = Inspector(bundle), [read_picture(Path(file)) for file in files]
     areas = np.array([picture.shape[0] * picture.shape[1] for picture in pictures])
     cnn = Cnn(*pictures[np.abs(areas - areas.mean()).argmin()].shape[1::-1])
-    ours, theirs = [], []
+    ours, theirs, deciding = [], [], []
     for _ in range(3):
         theirs.append(cnn.time_ms(7))
         verdicts = [inspector.inspect(picture) for picture in pictures]
         ours.append(np.mean([verdict.ms for verdict in verdicts]))
-    return verdicts, float(np.median(ours)), float(np.median(theirs))
+        start = perf_counter()
+        for picture in pictures:
+            inspector.model.judge(inspector.station.optics.see(picture).tile)
+        deciding.append((perf_counter() - start) * 1000 / len(pictures))
+    return verdicts, *np.median([ours, theirs, deciding], axis=1).tolist()

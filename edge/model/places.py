@@ -59,7 +59,7 @@ def find_places(
         if learnt.kinds:
             down, across = np.nonzero(inside.view(bool) & (strengths[surest][part] >= peak - 1))
             down, across = (down + y) // times[surest], (across + x) // times[surest]
-            logits = found[down.clip(0, len(found) - 1), across.clip(0, found.shape[1] - 1), 1:]
+            logits = found[np.minimum(down, len(found) - 1), np.minimum(across, found.shape[1] - 1), 1:]
             kind = learnt.kinds[_most_decided(logits)]
             if kind in learnt.all_over:
                 continue

@@ -11,7 +11,7 @@ from edge.terms.defects import MOST_DEFECTS, Defect, insets, zone_of
 from edge.terms.verdict import Verdict
 from edge.vision.healing import heal
 from edge.vision.located import Located
-from edge.vision.tracing import Trace, span, trace_all
+from edge.vision.tracing import Box, Trace, span, trace_all
 
 ODDS_SCALE = 4
 """A map's log odds reach 20, where a plain chance would read 1 for most defects."""
@@ -23,17 +23,19 @@ def with_defects(
     """`seen` is what the model's maps gave. To `account` for the verdict, the tile is judged once more."""
     tile, manifest = located.tile, model.manifest
     places = model.places(tile, seen, verdict.label)
+    if not places:
+        return verdict
     traces = trace_all(tile, [place.cells for place in places[:MOST_DEFECTS]])
     kinds = _kinds([places[number].kind for number in traces], verdict, manifest)
+    hulls = [traced.hull for traced in traces.values()]
+    found = zip(traces.items(), kinds, hulls, located.boxes_in_picture(hulls), strict=True)
     defects = tuple(
-        _measured(traced, kind, places[number].strength, located)
-        for kind, (number, traced) in zip(kinds, traces.items(), strict=True)
+        _measured(traced, kind, places[number].strength, span(hull), box, located)
+        for (number, traced), kind, hull, box in found
     )
     # A model that has met no real defect finds every one unfamiliar.
     telling = verdict.rejected_for == "score" or manifest.synthetic
-    accounted = (
-        account and telling and 0 < len(places) <= MOST_DEFECTS and _passes_without(model, tile, traces)
-    )
+    accounted = account and telling and len(places) <= MOST_DEFECTS and _passes_without(model, tile, traces)
     return replace(verdict, defects=defects, accounted=accounted)
 
 
@@ -58,7 +60,7 @@ def _passes_without(model: Model, tile: np.ndarray, traces: dict[int, Trace]) ->
     return model.judge(heal(tile, covered, covered)).rejected_for in ("", "shade")
 
 
-def _measured(traced: Trace, kind: str, strength: float, located: Located) -> Defect:
+def _measured(traced: Trace, kind: str, strength: float, length: float, box: Box, located: Located) -> Defect:
     height, width = located.tile.shape[:2]
     left, top, right, bottom = traced.box
     on_tile = (
@@ -67,11 +69,9 @@ def _measured(traced: Trace, kind: str, strength: float, located: Located) -> De
         round(right / width, 4),
         round(bottom / height, 4),
     )
-    inset, length, area = insets(on_tile), span(hull := traced.hull), traced.area
+    inset, area = insets(on_tile), traced.area
     score = round(1 / (1 + math.exp(-strength / ODDS_SCALE)), 3)
-    defect = Defect(
-        kind, score, located.box_in_picture(hull), round(length, 1), area, zone_of(inset), on_tile
-    )
+    defect = Defect(kind, score, box, round(length, 1), area, zone_of(inset), on_tile)
     if not (scale := located.mm_per_px):
         return defect
     return replace(

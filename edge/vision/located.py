@@ -1,5 +1,7 @@
 """A tile as it was found in a frame, or why none was."""
 
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import cv2
@@ -27,12 +29,14 @@ class Located(NamedTuple):
     lens_places: np.ndarray | None = None
     """(rows, columns, 2): where each pixel was in the frame, if its distortion was undone."""
 
-    def box_in_picture(self, points: np.ndarray) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom in the picture that was given, around some x and y on the tile."""
+    def boxes_in_picture(self, shapes: Sequence[np.ndarray]) -> list[tuple[int, int, int, int]]:
+        """Left, top, right and bottom in the picture that was given, around each one's x and y on the tile."""
+        points = np.concatenate(shapes)
         if self.outline:
             points = np.rint(places_of(self.outline, points)).astype(int).clip(0)
         if self.lens_places is not None:
             x, y = np.minimum(points, np.subtract(self.lens_places.shape[1::-1], 1)).T
             points = np.rint(self.lens_places[y, x]).clip(0)
-        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(points, np.int32))
-        return x, y, x + width, y + height
+        points, ends = np.ascontiguousarray(points, np.int32), accumulate(map(len, shapes), initial=0)
+        boxes = (cv2.boundingRect(points[start:end]) for start, end in pairwise(ends))
+        return [(x, y, x + width, y + height) for x, y, width, height in boxes]

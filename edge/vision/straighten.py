@@ -36,7 +36,7 @@ def straighten(picture: np.ndarray, outline: Outline) -> np.ndarray:
 def places_of(outline: Outline, points: np.ndarray) -> np.ndarray:
     """From x and y on the straightened tile to those in the picture, within half a pixel."""
     patch = _Patch(outline, MARGIN)
-    return points + square[:2] if (square := patch.square) else patch.places(*points.T).diagonal().T
+    return points + square[:2] if (square := patch.square) else patch.at(*points.T)
 
 
 class _Patch:
@@ -92,12 +92,15 @@ class _Patch:
 
     def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, columns, 2): x and y in the picture of these points of the straightened tile."""
+        return self.at(columns, rows[:, None])
+
+    def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         (a, b, c, d), (top, right, bottom, left) = self.corners, self.bows
-        u, v = columns / (self.width - 1), rows[:, None] / (self.height - 1)
+        u, v = x / (self.width - 1), y / (self.height - 1)
         sag = 4 * u * (1 - u)
         upper, lower = a + (b - a) * u + top * sag, d + (c - d) * u + bottom * sag
         points = upper + (lower - upper) * v + (left + (right - left) * u) * (4 * v * (1 - v))
-        return points.view(float).reshape(len(rows), len(columns), 2)
+        return points.view(float).reshape(*points.shape, 2)
 
     def blank(self, picture: np.ndarray) -> np.ndarray:
         return np.empty((self.height, self.width, *picture.shape[2:]), np.uint8)

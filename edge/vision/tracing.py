@@ -81,14 +81,17 @@ def span(hull: np.ndarray) -> float:
 def trace_all(tile: np.ndarray, places: Sequence[Trace]) -> dict[int, Trace]:
     """By the number of its first place. A map may see a long crack in several."""
     found: dict[int, Trace] = {}
+    boxes: dict[int, Box] = {}
     for number, cells in enumerate(places):
         traced = trace(tile, cells)
-        for earlier, other in found.items():
-            if both := _joined(other, traced):
-                found[earlier] = both
-                break
-        else:
-            found[number] = traced
+        left, top, right, bottom = traced.box
+        near = (
+            n
+            for n, box in boxes.items()
+            if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top
+        )
+        own, traced = next(((n, both) for n in near if (both := _joined(found[n], traced))), (number, traced))
+        found[own], boxes[own] = traced, traced.box
     return found
 
 
@@ -141,8 +144,7 @@ class _Contrast(NamedTuple):
 def _thin(window: np.ndarray, inside: np.ndarray, spare: int) -> _Contrast | None:
     """Its peak is what `spare` pixels exceed."""
     sides = _residues(window)
-    above = (np.cumsum(cv2.calcHist([side], [0], inside, [256], [0, 256]).ravel()[::-1]) for side in sides)
-    peaks = [255.0 - int(np.searchsorted(counts, spare + 1)) for counts in above]
+    peaks = [_exceeded(side, inside, spare) for side in sides]
     darker = peaks[1] > peaks[0]
     values, peak = sides[darker], peaks[darker]
     noise = max(1.0, 1.25 * (cv2.mean(sides[0])[0] + cv2.mean(sides[1])[0]))
@@ -151,6 +153,13 @@ def _thin(window: np.ndarray, inside: np.ndarray, spare: int) -> _Contrast | Non
     # The highest pixel is the defect and the noise together.
     peak -= noise / (1 + spare)
     return _Contrast(values, peak, min(peak, max(LEVEL * peak, ABOVE_NOISE * noise)), True, darker)
+
+
+def _exceeded(values: np.ndarray, inside: np.ndarray, spare: int) -> float:
+    if not spare:
+        return float(cv2.minMaxLoc(values, inside)[1])
+    counts = cv2.calcHist([values], [0], inside, [256], [0, 256]).ravel()[::-1].cumsum()
+    return 255.0 - int(counts.searchsorted(spare + 1))
 
 
 def _residues(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -192,10 +201,7 @@ def _broad(window: np.ndarray, inside: np.ndarray) -> _Contrast | None:
 
 def _joined(one: Trace, other: Trace) -> Trace | None:
     """Both as one, if they share a pixel."""
-    (left, top, right, bottom), box = one.box, other.box
-    if box[0] >= right or box[2] <= left or box[1] >= bottom or box[3] <= top:
-        return None
-    box = _union(one.box, box)
+    box = _union(one.box, other.box)
     first, second = one.within(*box), other.within(*box)
     return Trace(*box[:2], first | second) if (first & second).any() else None
 

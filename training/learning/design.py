@@ -13,13 +13,13 @@ from training.learning.metrics import Measure
 from training.learning.problem import Problem
 from training.learning.study import Rung, TunedRung, tune
 
-NOISE, NOISE_TILES = 0.5, 0.25
+NOISE = (0.5, 0.25)
 """Two models are alike within so many standard errors of their difference, plus so many tiles of the rarer side.
 
 Where only a tile or two are judged differently, the standard error alone is far too small.
 """
-MEMBER_NOISE, MOST_MEMBERS = 1.0, 8
-"""A committee takes rungs from so many standard errors: their mean is steadier than a choice among them."""
+MEMBER_NOISE = (1.0, 1.0)
+"""A committee takes its rungs from so far: their mean is steadier than a choice among them."""
 MEMBERS_MS, MEMBERS_DEARER = 4.5, 1.1
 """By default a committee may cost that much, or so many times the cheapest rung that is as good as the best."""
 TILES_A_FEATURE = 5
@@ -63,12 +63,12 @@ def chances_of(members: Sequence[TunedRung]) -> np.ndarray:
 
 
 def within_noise(
-    merit: Measure, best: Measure, problem: Problem, rows: np.ndarray, errors: float = NOISE
+    merit: Measure, best: Measure, problem: Problem, rows: np.ndarray, noise: tuple[float, float] = NOISE
 ) -> bool:
     gap = Measure(best.value - merit.value, best.influence - merit.influence)
     groups, bad = problem.groups[rows], problem.bad[rows]
     fewest = min(len(np.unique(groups[side])) for side in (bad, ~bad) if side.any())
-    return gap.value <= gap.error(groups) * errors + NOISE_TILES / fewest
+    return gap.value <= gap.error(groups) * noise[0] + noise[1] / fewest
 
 
 def choose_design(problem: Problem, rungs: list[Rung], rows: np.ndarray, limits: Limits) -> Design:
@@ -113,4 +113,4 @@ def _committee(problem: Problem, best_first: list[TunedRung], budget: float) -> 
         alike = not members or tuned.rung.normalisation == members[0].rung.normalisation
         if alike and problem.candidates.cost(selected) <= budget:
             members.append(tuned)
-    return tuple(members[:MOST_MEMBERS])
+    return tuple(members)

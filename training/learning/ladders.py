@@ -50,15 +50,19 @@ def for_real_defects(candidates: Candidates, bad: np.ndarray, budget: float) -> 
     return [Ladder(fitting), *mixed] if len(fitting) else mixed
 
 
-def for_healed_tiles(candidates: Candidates, bad: np.ndarray, budget: float) -> list[Ladder]:
-    """Maps alone, since healing leaves traces that a statistic of the whole tile could tell from a real one."""
-    fitting = _best_that_fit(candidates, bad, budget)
-    if not len(fitting):
+def for_healed_tiles(candidates: Candidates, bad: np.ndarray, budget: float, spare_ms: float) -> list[Ladder]:
+    """Maps alone, since healing leaves traces that a statistic of the whole tile could tell from a real one.
+
+    Defects that nobody marked make merit a poor guide. So the finest map of the whole tile is always taken, which
+    parts neighbouring defects best, and others join it only within `spare_ms`.
+    """
+    finest_first = sorted(candidates.learnt, key=lambda look: (LOOKS[look].close, LOOKS[look].halvings))
+    fitting = [look for look in finest_first if candidates.cost(candidates.learnt[look]) <= budget]
+    if not fitting:
         return for_real_defects(candidates, bad, budget)
-    # Such tiles have many defects, and a close look sees too little of the tile to mark them all.
-    whole = [columns for look, columns in candidates.learnt.items() if not LOOKS[look].close]
-    alone = [Ladder(columns) for columns in whole if len(columns) < len(fitting)]
-    return [Ladder(fitting), *alone]
+    first = candidates.learnt[fitting[0]]
+    columns = _fitting(candidates, fitting, max(min(spare_ms, budget), candidates.cost(first)))
+    return [Ladder(columns, kept=candidates.companions(first))]
 
 
 def for_drawn_defects(candidates: Candidates, budget: float) -> list[Ladder]:

@@ -15,7 +15,7 @@ from training.data.folders import GOOD
 from training.data.made_up import LEAST_GOOD, SYNTHETIC_CLASS, with_drawn_defects, with_healed_tiles
 from training.learning import ladders, study
 from training.learning.candidates import Candidates
-from training.learning.design import Design, Limits, choose_design
+from training.learning.design import MEMBERS_MS, Design, Limits, choose_design
 from training.learning.finish import finish
 from training.learning.held_out import HeldOut, estimate, hold_out
 from training.learning.preparation import prepare, with_maps
@@ -115,8 +115,11 @@ def _ladders(problem: Problem, budget: float, options: Options) -> list[ladders.
         return ladders.blind_to_cost(problem.candidates)
     if problem.drawn.any():
         return ladders.for_drawn_defects(problem.candidates, budget)
-    suited = ladders.for_healed_tiles if problem.healed else ladders.for_real_defects
-    return suited(problem.candidates, problem.bad, budget)
+    if problem.healed:
+        return ladders.for_healed_tiles(
+            problem.candidates, problem.bad, budget, options.budget_ms or MEMBERS_MS
+        )
+    return ladders.for_real_defects(problem.candidates, problem.bad, budget)
 
 
 def _budget(candidates: Candidates, options: Options) -> float:
