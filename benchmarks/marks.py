@@ -73,7 +73,8 @@ def on_scratches(trial: Trial, lengths: dict[str, float]) -> str:
     right = abs(found - true) <= np.maximum(0.15 * true, 4)
     return (
         f"Of {len(true)} planted scratches, {np.isfinite(found).mean():.1%} get a mark, and {right.mean():.1%} are "
-        f"measured within 15% or 4 pixels: {right.sum() / np.isfinite(found).sum():.1%} of those marked. The median error is {np.median(abs(found - true)):.1f} pixels."
+        f"measured within 15% or 4 pixels: {right.sum() / np.isfinite(found).sum():.1%} of those marked. "
+        f"The median error is {np.median(abs(found - true)):.1f} pixels."
     )
 
 

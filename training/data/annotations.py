@@ -15,7 +15,7 @@ import numpy as np
 
 from edge.files import labelme
 from edge.files.pictures import MAX_PIXELS, find_files, read_stored
-from edge.files.tables import read_text
+from edge.files.tables import read_text, spelling_key
 from edge.terms.errors import TilegateError
 from training.data.marks import Mark, box_outline
 
@@ -185,14 +185,14 @@ def _labelme(document: labelme.Document, photo: Path) -> tuple[Mark, ...]:
     size = _size(photo, document.image_width, document.image_height)
 
     def outline(shape: labelme.Shape) -> Any:
-        points = np.array(shape.points)
-        if shape.shape_type in ("rectangle", "mask"):
+        points, form = np.array(shape.points), spelling_key(shape.shape_type or "")
+        if form in ("rectangle", "mask"):
             return box_outline(*points.min(axis=0), *points.max(axis=0))
-        if shape.shape_type in ("circle", "point"):
+        if form in ("circle", "point"):
             radius = np.linalg.norm(points[-1] - points[0]) or POINT_PX
             turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)
             return points[0] + radius * np.c_[np.cos(turns), np.sin(turns)]
-        if shape.shape_type in ("line", "linestrip"):
+        if form in ("line", "linestrip"):
             return np.r_[points - 1, points[::-1] + 1]
         return points
 

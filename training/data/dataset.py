@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -147,7 +148,7 @@ def read_dataset(source: Path, columns: Sequence[str] | None = None, passing: Se
         dataset = _from_table(source, columns)
     else:
         raise TilegateError(f"{source} is neither a folder nor a CSV file. Give class folders or a table.")
-    dataset = replace(dataset, labels=_commonest_spellings(dataset.labels))
+    dataset = _spelt_alike(dataset)
     if len(dataset.classes) > MAX_CLASSES:
         raise TilegateError(
             f"{source} has {len(dataset.classes)} classes, and the limit is {MAX_CLASSES}. "
@@ -168,15 +169,16 @@ def join_datasets(first: Dataset, *more: Dataset) -> Dataset:
             f"{tabular[0]} is a table of features, and only pictures can be joined. Give one table."
         )
     groups = [group for part in parts for group in part.groups or [""] * len(part.names)]
-    return Dataset(
+    joined = Dataset(
         first.source,
         [name for part in parts for name in part.names],
-        _commonest_spellings([label for part in parts for label in part.labels]),
+        [label for part in parts for label in part.labels],
         groups if any(groups) else None,
         camera=_one_camera({part.source: as_record(part.camera) for part in parts if part.camera}),
         unlabelled=sum(part.unlabelled for part in parts),
         marks={name: marks for part in parts for name, marks in part.marks.items()},
     )
+    return _spelt_alike(joined)
 
 
 def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]:
@@ -196,6 +198,17 @@ def find_pass_classes(classes: Sequence[str], asked: Sequence[str]) -> list[str]
                 f"--pass {name}: there is no such class. The classes are: {', '.join(classes)}."
             )
     return sorted({spelt[spelling_key(name)] for name in asked or [GOOD]})
+
+
+def _spelt_alike(dataset: Dataset) -> Dataset:
+    """Labels and kinds of mark that differ only in case or the like become one."""
+    kinds = [mark.kind for marks in dataset.marks.values() for mark in marks]
+    spelt = iter(_commonest_spellings(dataset.labels + kinds))
+    labels = list(islice(spelt, len(dataset.labels)))
+    marks = {
+        name: tuple(mark._replace(kind=next(spelt)) for mark in each) for name, each in dataset.marks.items()
+    }
+    return replace(dataset, labels=labels, marks=marks)
 
 
 def _commonest_spellings(labels: list[str]) -> list[str]:

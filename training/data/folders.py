@@ -127,6 +127,9 @@ def _by_marks(marked: Marked, folders: dict[Path, str], passes: Callable[[str], 
         or _BAD.fullmatch(folder)
         or shown[folder][True] > MARKED_SHARE * shown[folder].total()
     }
+    if named:
+        # Beside a class, any folder without good tiles is one too.
+        named |= set(folders.values()) - {folders.get(photo) for photo, marks in defects.items() if not marks}
     # Where some are said to be good, or lie in other folders, silence about a picture says nothing.
     silence_is_good = marked.complete and all(defects.values()) and not several
     labels = {}

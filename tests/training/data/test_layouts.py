@@ -193,3 +193,18 @@ def test_mirrored_turned_and_exported_copies_are_one_tile(tmp_path):
         )
         == 13
     )
+
+
+def test_folders_of_defects_keep_their_classes_where_only_some_are_marked(tmp_path):
+    write(
+        tmp_path,
+        {
+            "Crack/a.jpg": "",
+            "Crack/a.json": labelme(CORNERS, "Polygon"),
+            "stain/b.jpg": "",
+            "Crack/c.jpg": "",
+        },
+    )
+    dataset = read_dataset(tmp_path)
+    ((mark,),) = dataset.marks.values()
+    assert (dataset.labels, dataset.unlabelled) == ([mark.kind, mark.kind, "stain"], 0)
