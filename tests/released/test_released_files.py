@@ -14,6 +14,7 @@ import cv2
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from edge.cli import main
 from edge.config import load_config
@@ -103,7 +104,7 @@ def test_its_scale_and_lens_measure_a_tile_as_they_did(optics):
     frame = in_uneven_light(through_lens(scene(rectangle((320, 240), (400, 300), 3)), -0.2))
     located = optics.see(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
     assert (located.problem, optics.mm_per_px) == ("", 0.4993570777395989)
-    assert located.size == pytest.approx((150.10, 199.87, 0.03), abs=0.05)
+    assert astuple(located.size) == pytest.approx((150.10, 199.87, 0.03), abs=0.05)
 
 
 def test_its_flat_field_belt_and_chart_give_the_levels_and_colours_that_they_did(optics):

@@ -72,9 +72,9 @@ def run(args: argparse.Namespace) -> int:
     check_report_destination(report, inputs, of_training=True)
     other = args.compare and Model(args.compare)
     dataset = join_datasets(*(parts := [read_dataset(path, passing=args.pass_classes) for path in args.data]))
-    print(*(part.in_words for part in parts), sep="\n", flush=True)
     if other:
         other.check_kind(dataset.kind, dataset.source)
+    print(*(part.in_words for part in parts), sep="\n", flush=True)
 
     # Loaded only now, so that a mistake above is reported at once.
     from training.judging import budget, comparison, evaluation, fairness, outlook, tolerance

@@ -18,7 +18,7 @@ NOISE = (0.5, 0.25)
 
 Where only a tile or two are judged differently, the standard error alone is far too small.
 """
-MEMBER_NOISE = (1.0, 1.0)
+MEMBER_NOISE = (1.0, 0.25)
 """A committee takes its rungs from so far: their mean is steadier than a choice among them."""
 MEMBERS_MS, MEMBERS_DEARER = 4.5, 1.1
 """By default a committee may cost that much, or so many times the cheapest rung that is as good as the best."""

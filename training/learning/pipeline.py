@@ -11,7 +11,7 @@ from edge.files.layout import sounds_good
 from edge.model.bundle import Bundle
 from edge.terms.errors import TilegateError
 from training.data.dataset import Dataset, find_pass_classes
-from training.data.folders import GOOD
+from training.data.folders import GOOD, as_text
 from training.data.made_up import LEAST_GOOD, SYNTHETIC_CLASS, with_drawn_defects, with_healed_tiles
 from training.learning import ladders, study
 from training.learning.candidates import Candidates
@@ -28,7 +28,8 @@ STUDY_ROWS = 2000
 """Selection and the estimate use a sample of this size. The final network learns from every row."""
 SHARE_OF_CNN = 0.43
 """The default budget: half of the CNN's time, less what prices may be wrong by."""
-LEAST_ALLOWANCE_MS = 0.2
+BESIDE_A_MAP_MS = 0.2
+LEAST_ALLOWANCE_MS = 0.45
 """For the selected features, on tiles so small that the CNN takes next to no time."""
 
 
@@ -69,12 +70,14 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     budget = _budget(prepared.problem.candidates, options)
     if dataset.table is None and options.maps and not prepared.problem.all_pass:
         prepared = with_maps(prepared, options.budget_ms)
-        budget = options.budget_ms or _with_room_for_a_map(budget, prepared.problem.candidates)
+        budget = options.budget_ms or _with_room_for_a_map(budget, prepared.problem)
     problem, limits = prepared.problem, Limits(options.max_false_rejects, budget, bool(options.budget_ms))
     tried = study.cross_validate(problem, budget, _ladders(problem, budget, options))
     rungs, dearer = ([rung for rung in tried if (rung.cost > budget) == over] for over in (False, True))
     if not rungs:
-        raise _nothing_fits(problem.candidates, options)
+        raise TilegateError(
+            " ".join([str(_nothing_fits(problem.candidates, options)), *map(as_text, prepared.cautions[:1])])
+        )
     design = choose_design(problem, rungs, np.ones(len(problem.labels), bool), limits)
     held_out = hold_out(problem, rungs, limits)
     labels, bad, groups = (each[problem.photos] for each in (problem.labels, problem.bad, problem.groups))
@@ -134,13 +137,17 @@ def _budget(candidates: Candidates, options: Options) -> float:
     return options.budget_ms or default
 
 
-def _with_room_for_a_map(budget: float, candidates: Candidates) -> float:
-    """The margin for wrong prices is given up where only that keeps the finest map of the whole tile out."""
+def _with_room_for_a_map(budget: float, problem: Problem) -> float:
+    """The margin for wrong prices is given up where only that keeps the finest map of the whole tile out.
+
+    With healed tiles nothing but a map can be trusted, so it is let in at any price.
+    """
+    candidates = problem.candidates
     cost = max(
         candidates.cost(columns) for look, columns in candidates.learnt.items() if not LOOKS[look].close
     )
-    half = cnn_ms(candidates.picture_shape) / 2
-    return min(half, cost + LEAST_ALLOWANCE_MS) if budget < cost <= half else budget
+    most = np.inf if problem.healed else cnn_ms(candidates.picture_shape) / 2
+    return min(most, cost + BESIDE_A_MAP_MS) if budget < cost <= most else budget
 
 
 def _nothing_fits(candidates: Candidates, options: Options) -> TilegateError:

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from edge.calibrate.fits import fit_belt, fit_flat, fit_lens, fit_scale
 from edge.camera.frame import Frame
@@ -66,7 +67,7 @@ def test_a_chessboard_gives_true_millimetres_through_a_barrel_lens(pose):
     optics = Optics(CAMERA, calibration=calibration(lens=lens, mm_per_px=mm_per_px))
     for middle, turn_deg in (((320, 240), 0), ((250, 220), 9), ((410, 270), -3)):
         size = optics.see(through_lens(pose(scene(rectangle(middle, (400, 300), turn_deg))), K1)).size
-        assert size == pytest.approx((150, 200, 0), abs=0.4)
+        assert astuple(size) == pytest.approx((150, 200, 0), abs=0.4)
 
 
 def test_a_board_of_many_squares_is_found_in_a_full_colour_frame():

@@ -6,6 +6,7 @@ import time
 
 import cv2
 import pytest
+from msgspec.structs import astuple
 
 from edge.calibrate import belt_steps
 from edge.cli import main
@@ -117,7 +118,7 @@ def test_after_every_step_a_tile_is_even_and_measures_true(bench):
         "1200",
     )
     located = Optics(config.camera).see(tile)
-    assert located.size == pytest.approx((150, 200, 0), abs=0.4)
+    assert astuple(located.size) == pytest.approx((150, 200, 0), abs=0.4)
     assert located.tile.min() >= 180
     assert (config.belt.speed_mm_s, config.belt.camera_mm, config.gates[0].distance_mm) == (500, 350, 1300)
 

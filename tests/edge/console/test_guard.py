@@ -117,8 +117,9 @@ def test_removing_the_last_operator_unlocks_nothing_until_logins_are_given_up(se
     cookie = fetch(port, "/login", ANA).headers["Set-Cookie"].partition(";")[0]
     assert password("Ana", "--remove") == 0
     assert "--no-logins" in capsys.readouterr().out
+    looking = {"/login", "/part/rules"}
     for open_page in (cookie, ""):
-        assert {fetch(port, change, {}, cookie=open_page).status for change in changes - {"/login"}} == {401}
+        assert {fetch(port, change, {}, cookie=open_page).status for change in changes - looking} == {401}
     assert password("Ana", "--no-logins") == password("--remove") == 1
     assert password("--no-logins") == 0
     assert "No daemon" in fetch(port, "/trial", {"on": True}).text
@@ -176,7 +177,7 @@ def test_bad_input_is_named_and_crashes_nothing(serve):
     assert fetch(port, "/static/../settings.py").status == 404
     assert fetch(port, "/sensitivity", {"model": "", "threshold": 1.5}).status == 400
     assert "no picture" in fetch(port, "/review", {"tile": 1, "label": "good"}).text
-    assert fetch(port, "/review", {"label": "x" * 5000}).status == 413
+    assert fetch(port, "/review", {"label": "x" * 20_000}).status == 413
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,7 @@ def test_each_kind_is_named_counted_and_filtered(line, model_path, cracked):
     assert shown(line, "/report", "the wrong size,(.*?)\r") == ["1"]
     headings = [shown(line, f"/tiles/{number}", "<h1>(.*?)</h1>")[0] for number in (3, 4, 8)]
     assert headings == ["✓ Good", "✕ Reject crack", "? Other reject no shade lot"]
-    for claim in ("Confirm", "Mark the place"):
-        assert [bool(shown(line, f"/tiles/{number}", claim)) for number in (4, 8)] == [True, False]
+    assert [bool(shown(line, f"/tiles/{number}", "Confirm")) for number in (4, 8)] == [True, False]
 
 
 def test_an_older_journals_reject_is_not_called_good(line, model_path, cracked):

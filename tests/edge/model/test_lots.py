@@ -184,7 +184,7 @@ def test_tiles_near_no_lot_cannot_be_configured_into_a_good_lane(line):
         ({"a.png": 100}, "in no lot's folder"),
         ({"None/a.png": 100}, "cannot be called"),
         ({"a/a.png": 100, "A/a.png": 120}, "look like one lot"),
-        ({"a/a.png": 255}, "too bright"),
+        ({"a/a.png": (200, 255, 255)}, "too bright"),
         ({"a/a.png": 100, "a/b.png": 130}, "give --tolerance"),
         ({"a/a.png": 100, "b/a.png": (90, 100, 110)}, "grey pictures"),
     ],

@@ -291,7 +291,7 @@ def test_with_a_certificate_the_console_speaks_tls(tmp_path, model_path, tiles_f
 
 def test_grade_sides_and_defects_reach_plc_broker_and_export(tmp_path, demo, broker, capsys):
     rng = np.random.default_rng(0)
-    holed = cv2.circle(draw_tile("good", rng), (64, 192), 1, (70, 75, 80), -1)
+    holed = cv2.circle(draw_tile("good", rng, (258, 258)), (64, 192), 1, (70, 75, 80), -1)
     cv2.imwrite(str(tmp_path / "holed.png"), on_belt(holed, (340, 320), rng))
     model = shutil.copy(demo.model, tmp_path)
     shutil.copy(demo.rules, tmp_path)
@@ -305,12 +305,12 @@ def test_grade_sides_and_defects_reach_plc_broker_and_export(tmp_path, demo, bro
         words = read(daemon, 200, 32)
     (defect,) = sent["defects"]
     assert (sent["verdict"], sent["grade"], defect["kind"]) == ("good", "second", "pinhole")
-    assert sent["size"]["width_mm"] == pytest.approx(128, abs=0.6)
-    assert words[2:8] == pytest.approx([2, 1280, 1280, 0, 1, 0], abs=6)
+    assert sent["size"]["width_mm"] == pytest.approx(129, abs=0.6)
+    assert words[2:8] == pytest.approx([2, 1290, 1290, 0, 1, 0], abs=6)
     kind = Inspector(model).manifest.defect_kinds.index("pinhole") + 1
     assert (words[2], words[6], *words[8:11]) == (2, 1, kind, 1, round(10 * defect["length_mm"]))
     assert words[12:] == pytest.approx([250, 750, *[0] * 18], abs=10)
     assert main(["journal", str(daemon.config.journal.folder), "--csv"]) == 0
     row = next(row for row in csv.DictReader(io.StringIO(capsys.readouterr().out)) if row["grade"])
     assert (row["grade"], row["defect_kind"], json.loads(row["defects"])) == ("second", "pinhole", [defect])
-    assert float(row["length_mm"]) == pytest.approx(128, abs=0.6)
+    assert float(row["length_mm"]) == pytest.approx(129, abs=0.6)

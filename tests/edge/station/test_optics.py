@@ -3,6 +3,7 @@ import json
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.station.optics import Optics
@@ -32,7 +33,7 @@ def test_a_plain_frame_is_an_empty_belt_from_a_camera_and_a_cropped_tile_from_a_
 def test_a_tile_is_measured_either_way_round(size_px):
     located = optics(SIZE, mm_per_px=0.5).see(scene(rectangle((320, 240), size_px, 4)))
     assert located.problem == ""
-    assert located.size == pytest.approx((150, 200, 0), abs=0.3)
+    assert astuple(located.size) == pytest.approx((150, 200, 0), abs=0.3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from edge.camera.frame import Frame
 from edge.config.camera import CameraSettings, SizeSettings
@@ -84,7 +85,7 @@ def test_no_hairline_across_the_belt_falls_into_a_seam():
 def test_a_tile_is_measured_whatever_the_belt_does(turn_deg):
     located = scan(belt_with_tile(turn_deg), stop_and_go(), size=SIZE).see(LEAD_MM, TRAIL_MM)
     assert located.problem == ""
-    assert located.size[:2] == pytest.approx((150, 200), abs=MM_PER_PX)
+    assert astuple(located.size)[:2] == pytest.approx((150, 200), abs=MM_PER_PX)
     assert located.tile.min() > 170
 
 

@@ -29,7 +29,7 @@ def test_a_table_is_trained_described_classified_and_evaluated(tilegate, table, 
     info = json.loads(tilegate("info", model, "--json")[1])
     assert (info["features"], info["auroc"] > 0.99) == (["<b>", "e"], True)
     lines = [json.loads(line) for line in tilegate("classify", model, table, "--json")[1].splitlines()]
-    assert list(lines[0]) == ["file", "label", "score", "reject", "unknown", "rejected_for", "reason", "ms"]
+    assert " ".join(lines[0]) == "file label score reject unknown rejected_for reason grade size defects ms"
     assert [line["reject"] for line in lines] == [False] * 30 + [True] * 60
     assert json.loads(tilegate("evaluate", model, table, "--json")[1])["escapes"] == 0
 
@@ -91,9 +91,9 @@ def keep(*classes):
     ("spoil", "options", "message"),
     [
         (keep(), [], "There are no pictures"),
-        (keep("crack"), [], "only one class, crack"),
+        (keep("crack"), [], "The classes are: crack. Add good tiles"),
         (keep("crack"), ["--pass", "crack"], "only one class, of 5 good tiles"),
-        (keep("crack", "stain"), [], "say which ones pass with --pass"),
+        (keep("crack", "stain"), [], "or mark every defect"),
         (lambda data: (data / "crack").rename(data / os.fsdecode(b"f\xealure")), [], "folder f\\xealure in"),
         (lambda data: (data / "crack/a.png").write_bytes(b"\x89PNG"), [], "a.png is not a whole"),
         (keep("good", "crack"), ["--budget-ms", "0.001"], "No model fits 0.001 ms"),
@@ -106,7 +106,7 @@ def test_bad_input_gets_one_message_and_overwrites_nothing(
     spoil(shutil.copytree(tiles_folder, tmp_path / "data"))
     shutil.copy(model_path, tmp_path / "m.tilegate")
     status, out, err = tilegate("train", tmp_path / "data", "-o", tmp_path / "m.tilegate", *options)
-    assert (status, out, err.count("tilegate: ")) == (1, "", 1)
+    assert (status, re.sub("Found .*\n", "", out), err.count("tilegate: ")) == (1, "", 1)
     assert message in err
     assert (tmp_path / "m.tilegate").read_bytes() == model_path.read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "m.tilegate"]
