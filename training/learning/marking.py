@@ -11,7 +11,7 @@ from training.data.dataset import Dataset
 from training.learning import metrics
 from training.learning.preparation import Prepared
 
-GOOD_UNMARKED, HEALED_UNMARKED = (0.88, 0.99), (0.25, 0.25)
+GOOD_UNMARKED, HEALED_UNMARKED = (0.96, 0.99), (0.25, 0.25)
 """The shares of good tiles under `marks_from` and `sure_from`. A healed tile keeps the defects that nobody marked."""
 TELLING = 0.75
 """From this AUROC, a map that learnt from no marks is trusted to place defects."""

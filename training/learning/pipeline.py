@@ -75,9 +75,8 @@ def train(dataset: Dataset, options: Options | None = None) -> Trained:
     tried = study.cross_validate(problem, budget, _ladders(problem, budget, options))
     rungs, dearer = ([rung for rung in tried if (rung.cost > budget) == over] for over in (False, True))
     if not rungs:
-        raise TilegateError(
-            " ".join([str(_nothing_fits(problem.candidates, options)), *map(as_text, prepared.cautions[:1])])
-        )
+        cautions = [as_text(caution) for caution in prepared.cautions[:1]]
+        raise TilegateError(" ".join([str(_nothing_fits(problem.candidates, options)), *cautions]))
     design = choose_design(problem, rungs, np.ones(len(problem.labels), bool), limits)
     held_out = hold_out(problem, rungs, limits)
     labels, bad, groups = (each[problem.photos] for each in (problem.labels, problem.bad, problem.groups))
