@@ -3,13 +3,22 @@ SYSTEM_PYTHON ?= python3
 PYTHON := .venv/bin/python
 ENV := .venv/.dev
 
-.PHONY: demo test lint system-packages clean
+.PHONY: demo test test-line test-training lint system-packages clean
 
 demo: .venv/.train
 	$(PYTHON) -m edge demo
 
 test: $(ENV) system-packages
-	$(PYTHON) -m pytest
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-line test-training
+
+# Two halves of about equal length, which share no slow fixture.
+TRAINING_TESTS := tests/training tests/test_install.py
+
+test-line: $(ENV)
+	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%)
+
+test-training: $(ENV)
+	$(PYTHON) -m pytest $(TRAINING_TESTS)
 
 lint: $(ENV)
 	$(PYTHON) -m ruff check .

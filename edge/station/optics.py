@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
-from edge.camera.record import CameraRecord, as_record, differences
+from edge.camera.record import CameraRecord, differences
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.features.kernels import SMALLEST_SIDE
 from edge.terms.errors import TilegateError
@@ -147,7 +147,7 @@ def scaled_optics(mm_per_px: float | None, recorded: dict[str, Any] | None) -> F
             f"{mm_per_px} is no scale. Give the millimetres that one pixel covers, such as 0.25."
         )
     optics = FileOptics()
-    if scale := mm_per_px or (recorded and as_record(recorded).mm_per_px):
+    if scale := mm_per_px or (recorded or {}).get("mm_per_px"):
         optics.set_scale(scale)
     return optics
 

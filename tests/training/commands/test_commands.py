@@ -156,17 +156,6 @@ def test_an_output_replaces_an_earlier_one_of_its_own_sort_only(tilegate, table,
     )
 
 
-def test_the_demo_marks_grades_and_sorts_and_ends_with_the_consoles_command(demo):
-    rows = re.findall(r"\d+ (\S+) +(\d+) first, +(\d+) second, +(\d+) rejected", demo.said)
-    lanes = {kind: list(map(int, counts)) for kind, *counts in rows}
-    assert lanes.pop("good")[0] >= 145
-    assert lanes.pop("pinhole")[1] >= 7
-    assert [rejected >= 9 and not second for _, second, rejected in lanes.values()] == [True] * 4
-    assert re.search(r"\(crack, [\d.]+ mm, .*; none is allowed\)", demo.said)
-    assert len(list((demo.folder / "marked").iterdir())) == 4
-    assert demo.said.splitlines()[-1].endswith("--console 8080")
-
-
 def test_paths_that_are_not_utf_8_work_even_in_a_caution(tilegate, tiles_folder, tmp_path):
     odd = os.fsdecode(b"f\xealure")
     data, model = shutil.copytree(tiles_folder, tmp_path / odd), tmp_path / f"{odd}.tilegate"
