@@ -42,12 +42,7 @@ def with_defects(
 def _kinds(told: list[str], verdict: Verdict, manifest: Manifest) -> list[str]:
     """The network names a tile better than a map names a place. So the surest takes the label, if no other has it."""
     kinds, known = [kind or manifest.kind_for(verdict.label) for kind in told], set(manifest.defect_kinds)
-    if (
-        kinds
-        and verdict.label in known - set(kinds)
-        and known <= set(manifest.classes)
-        and not verdict.unknown
-    ):
+    if verdict.label in known - set(kinds) and known <= set(manifest.classes) and not verdict.unknown:
         kinds[0] = verdict.label
     return kinds
 

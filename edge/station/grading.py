@@ -37,12 +37,12 @@ def zoned(defects: Sequence[Defect], rules: Rules) -> tuple[Defect, ...]:
 def best_grade(defects: Sequence[Defect], rules: Rules) -> tuple[str | None, str]:
     """None if no grade allows them; and what keeps the tile from the next better one."""
     counted = [defect for defect in defects if defect.zone != LEFT_OUT]
-    breach = ""
+    breach = better = ""
     for grade in rules.grades or ("",):
         found = next(_breaches(counted, [rule for rule in rules.allow if rule.grade in ("", grade)]), "")
         if not found:
-            return grade, breach
-        breach = found
+            return grade, breach and f"{breach} in grade {better}"
+        breach, better = found, grade
     return None, breach
 
 

@@ -14,8 +14,8 @@ REACH = 20
 """Pixels around the cells that are searched at first."""
 WIDENINGS = 3
 """So often the search is widened, while a thin defect runs out of it."""
-FINE_PX, THIN_WIDTH = 250_000, 56
-"""Nothing thin is sought in cells that cover more pixels, nor in wider ones that hold something broad."""
+FINE_PX = 250_000
+"""Cells that cover more hold no thin defect."""
 BROAD_SIDE = 64
 """A broad defect is sought on a copy of about this size."""
 STANDS_OUT = 4.0
@@ -101,9 +101,7 @@ def trace(tile: np.ndarray, cells: Trace) -> Trace:
     window, inside = _cut(tile, box), cells.within(*box)
     length = math.hypot(*cells.mask.shape)
     spare = max(0, round(ALONG * (length - 2 * cells.area / length)))
-    broad = _broad(window, inside)
-    only_broad = cells.mask.size >= FINE_PX or (broad and cells.area > THIN_WIDTH * length)
-    found = [broad, None if only_broad else _thin(window, inside, spare)]
+    found = [_broad(window, inside), _thin(window, inside, spare) if cells.mask.size < FINE_PX else None]
     for contrast in sorted(filter(None, found), key=lambda each: -each.peak):
         mask = contrast.mask(inside)
         traced = Trace.of(mask, *box[:2])

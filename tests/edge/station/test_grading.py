@@ -57,10 +57,10 @@ def defect(kind, mm, at=(50, 50), area=0.5):
     [
         ([], "first", ""),
         ([defect("spot", 1)] * 2, "first", ""),
-        ([defect("spot", 1)] * 3, "second", "spot, 3 times; the limit is 2"),
-        ([defect("spot", 1.01)], "second", "spot, 1.01 mm, on the face; the limit is 1 mm"),
+        ([defect("spot", 1)] * 3, "second", "spot, 3 times; the limit is 2 in grade first"),
+        ([defect("spot", 1.01)], "second", "spot, 1.01 mm, on the face; the limit is 1 mm in grade first"),
         ([defect("spot", 3, area=4.5)], None, "spot, 4.5 mm², on the face; the limit is 4 mm²"),
-        ([defect("crack", 5, (9, 50))], "second", "crack, 5 mm, at the edge; none is allowed"),
+        ([defect("crack", 5, (9, 50))], "second", "crack, 5 mm, at the edge; none is allowed in grade first"),
         ([defect("crack", 12, (50, 95))], None, "crack, 12 mm, at the edge; the limit is 5 mm"),
         ([defect("crack", 2, (10, 50))], None, "crack, 2 mm, on the face; none is allowed"),
         ([defect("spot", 0.5, (3, 95))], None, "spot, 0.5 mm, at a corner; none is allowed"),

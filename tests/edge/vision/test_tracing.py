@@ -20,6 +20,13 @@ def test_a_line_is_measured_whatever_the_cells(level, width):
     assert span(trace(tile, cells(88, 88, 176, 192)).hull) == pytest.approx(100 + width, abs=3)
 
 
+@pytest.mark.parametrize("reach", [8, 48])
+def test_a_pinhole_keeps_its_size_however_far_the_map_glows(reach):
+    tile = surface()
+    tile[149:152, 149:152] = 70
+    assert trace(tile, cells(150 - reach, 150 - reach, 150 + reach, 150 + reach)).box == (149, 149, 152, 152)
+
+
 def test_a_crack_is_followed_beyond_its_cells_and_counts_once():
     tile = cv2.line(surface(), (60, 100), (220, 100), 100)
     (found,) = trace_all(tile, [cells(96, 88, 160, 112), cells(184, 88, 224, 112)]).values()

@@ -37,8 +37,7 @@ def test_a_table_is_trained_described_classified_and_evaluated(tilegate, table, 
         assert "&lt;script&gt;" in page
         assert "<script>" not in page
     assert (
-        "new model, out of fold"
-        in tilegate("train", table, "-o", tmp_path / "n.tilegate", "--compare", model)[1]
+        "No fair comparison" in tilegate("train", table, "-o", tmp_path / "n.tilegate", "--compare", model)[1]
     )
 
 
