@@ -101,8 +101,11 @@ def trace(tile: np.ndarray, cells: Trace) -> Trace:
     window, inside = _cut(tile, box), cells.within(*box)
     length = math.hypot(*cells.mask.shape)
     spare = max(0, round(ALONG * (length - 2 * cells.area / length)))
-    found = [_broad(window, inside), _thin(window, inside, spare) if cells.mask.size < FINE_PX else None]
-    for contrast in sorted(filter(None, found), key=lambda each: -each.peak):
+    broad, thin = _broad(window, inside), None
+    if cells.mask.size < FINE_PX:
+        # A pinhole may have fewer pixels than are spared, and would then be measured as its blur.
+        thin = _thin(window, inside, spare) or (_thin(window, inside, 0) if broad and spare else None)
+    for contrast in sorted(filter(None, (broad, thin)), key=lambda each: -each.peak):
         mask = contrast.mask(inside)
         traced = Trace.of(mask, *box[:2])
         # What runs on where the map saw nothing is the product's own, such as a vein or the rim.

@@ -27,6 +27,11 @@ def test_a_pinhole_keeps_its_size_however_far_the_map_glows(reach):
     assert trace(tile, cells(150 - reach, 150 - reach, 150 + reach, 150 + reach)).box == (149, 149, 152, 152)
 
 
+def test_a_pinhole_keeps_its_size_in_long_cells():
+    tile = cv2.circle(surface(), (150, 150), 1, 50, -1)
+    assert trace(tile, cells(102, 134, 198, 166)).box == (149, 149, 152, 152)
+
+
 def test_a_crack_is_followed_beyond_its_cells_and_counts_once():
     tile = cv2.line(surface(), (60, 100), (220, 100), 100)
     (found,) = trace_all(tile, [cells(96, 88, 160, 112), cells(184, 88, 224, 112)]).values()
