@@ -14,9 +14,9 @@ from edge.daemon.child import join_parent
 from edge.daemon.judge import Judge
 from edge.daemon.link import Link
 from edge.journal.keeper import PictureKeeper
-from edge.station.opener import open_camera
+from edge.station.opener import make_pairing, open_camera
 from edge.station.optics import Optics
-from edge.station.pairing import Shot, make_pairing
+from edge.station.pairing import Shot
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Alive, Failed, Judged, Ready, ToJudge, ToVision
 from edge.terms.units import MS

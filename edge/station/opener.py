@@ -1,11 +1,16 @@
-"""Opens the camera that the settings name."""
+"""Opens the camera that the settings name, and the pairing that suits its mode."""
+
+from collections.abc import Callable
 
 from edge.camera.folder import FolderCamera
 from edge.camera.frame import Camera
 from edge.camera.moving import MovingFolderCamera
 from edge.camera.pi import PiCamera
+from edge.config import Config
 from edge.config.camera import CameraSettings
-from edge.station.optics import FileOptics
+from edge.config.modes import FreeRunning, LineScan, Mode
+from edge.station.optics import FileOptics, Optics
+from edge.station.pairing import AreaPairing, FreePairing, Pairing, ScanPairing
 
 
 def open_camera(settings: CameraSettings, belt_px_per_s: float = 0.0) -> Camera:
@@ -16,3 +21,10 @@ def open_camera(settings: CameraSettings, belt_px_per_s: float = 0.0) -> Camera:
         see = FileOptics().see
         return MovingFolderCamera(settings, belt_px_per_s, lambda picture: see(picture).tile)
     return FolderCamera(settings)
+
+
+def make_pairing(
+    config: Config, optics: Optics, expect: Callable[[int], None], clock: Callable[[], int]
+) -> Pairing:
+    kinds: dict[type[Mode], type[Pairing]] = {LineScan: ScanPairing, FreeRunning: FreePairing}
+    return kinds.get(type(config.camera.mode), AreaPairing)(config, optics, expect, clock)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from edge.camera.frame import Frame
 from edge.config import Config
-from edge.config.modes import FreeRunning, LineScan, Mode
 from edge.line.belt import EncoderBelt, make_belt
 from edge.station.finder import Finder
 from edge.station.optics import Optics
@@ -236,10 +235,3 @@ class FreePairing(Pairing):
             if position_mm - self._tile_mm > self._from_mm:
                 yield Watched(self._from_mm, position_mm - self._tile_mm)
                 self._from_mm = position_mm - self._tile_mm
-
-
-def make_pairing(
-    config: Config, optics: Optics, expect: Callable[[int], None], clock: Callable[[], int]
-) -> Pairing:
-    kinds: dict[type[Mode], type[Pairing]] = {LineScan: ScanPairing, FreeRunning: FreePairing}
-    return kinds.get(type(config.camera.mode), AreaPairing)(config, optics, expect, clock)

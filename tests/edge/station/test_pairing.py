@@ -7,8 +7,9 @@ import pytest
 from edge.camera.frame import Frame
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.config.line import BeltSettings, EncoderSettings
+from edge.station.opener import make_pairing
 from edge.station.optics import Optics
-from edge.station.pairing import STRIPS_HELD, Shot, make_pairing
+from edge.station.pairing import STRIPS_HELD, Shot
 from edge.station.stitch import DROPPED
 from edge.terms.messages import Cleared, Entered, Found, Moved, Sighted, Watched
 from edge.terms.units import MS, S
