@@ -39,7 +39,9 @@ $(PYTHON):
 	$(PYTHON) -m pip install --quiet --editable '.[train]'
 	@touch $@
 
+# PyGObject comes as source only.
 $(ENV): pyproject.toml | $(PYTHON)
+	@tests/install-packages gcc pkg-config python3-dev libcairo2-dev libgirepository1.0-dev
 	$(PYTHON) -m pip install --quiet --editable '.[train,dev]'
 	@touch .venv/.train $@
 

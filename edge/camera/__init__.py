@@ -1,1 +1,1 @@
-"""Frames from a Raspberry Pi camera, or from a folder on a PC."""
+"""Frames from a Raspberry Pi camera, a GenICam camera, or from a folder on a PC."""

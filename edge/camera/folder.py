@@ -46,6 +46,8 @@ def replay(folder: Path, prepare: Callable[[np.ndarray], np.ndarray]) -> Iterato
 class FolderCamera:
     """Gives each file's own pixels, whatever its size, so that verdicts are those of `classify`."""
 
+    identity = None
+
     def __init__(self, settings: CameraSettings) -> None:
         self._pictures = replay(Path(settings.folder), lambda pixels: pixels)
         self._half_exposure_ns = settings.exposure_us * 500

@@ -16,9 +16,12 @@ class CameraError(TilegateError):
 
 class Frame(NamedTuple):
     pixels: np.ndarray
-    """uint8, (h, w) or (h, w, 3) in B, G, R order. Never overwritten; treat it as read-only."""
+    """uint8, (h, w) or (h, w, 3) in B, G, R order. Never overwritten; treat it as read-only.
+
+    Unless the mode follows the belt, it may be a `formats.Undeveloped`: slice it, or take `np.asarray`.
+    """
     start_ns: int
-    """When the exposure began, on the clock of `time.monotonic_ns`."""
+    """When the exposure began, or a line camera's first, on the clock of `time.monotonic_ns`."""
     end_ns: int
     after_gap: bool = False
     """At least one frame was lost just before this one."""
@@ -28,7 +31,16 @@ class Frame(NamedTuple):
         return (self.start_ns + self.end_ns) // 2
 
 
+class Identity(NamedTuple):
+    make: str
+    sensor: str
+
+
 class Camera(Protocol):
+    @property
+    def identity(self) -> Identity | None:
+        """None for a folder, whose pictures may be from any camera."""
+
     def read(self, timeout_s: float) -> list[Frame]:
         """Every frame since the last call, oldest first, waiting at most `timeout_s` for one.
 

@@ -8,6 +8,8 @@ from edge.camera.frame import CameraError, Frame
 from edge.config.camera import CameraSettings
 
 MOST_WAITING_BYTES = 48_000_000
+MOST_WAITING_LINE_BYTES = 128_000_000
+"""A line camera's next tile arrives while a far larger one is judged, and no frame of it can be spared."""
 BATCH_NS = 20_000_000
 """Waking the reader for every strip would cost more than stitching it."""
 
@@ -15,9 +17,12 @@ BATCH_NS = 20_000_000
 class Inbox:
     def __init__(self, settings: CameraSettings) -> None:
         width, height = settings.frame_size
-        self._room = max(2, MOST_WAITING_BYTES // (width * height * (3 if settings.colour else 1)))
+        most_bytes = MOST_WAITING_LINE_BYTES if settings.line_camera else MOST_WAITING_BYTES
+        self._room = max(2, most_bytes // (width * height * (3 if settings.colour else 1)))
         self._batch = max(1, BATCH_NS // settings.period_ns) if settings.mode.strips else 1
         self._triggered = settings.mode.triggered
+        self._periodic = not (self._triggered or settings.line_camera)
+        self._may_idle = self._triggered or settings.belt_clocked
         self._period_ns = settings.period_ns
         self._patience_ns = round(settings.timeout_s * 1e9) + settings.period_ns
         self._changed = threading.Condition()
@@ -29,9 +34,9 @@ class Inbox:
 
     def put(self, frame: Frame) -> None:
         with self._changed:
-            # Nothing reports a lost frame; it shows only as a long step in time.
+            # A frame that the sensor skipped shows only as a long step in time.
             last_ns = self._last_end_ns
-            if not self._triggered and last_ns is not None and frame.end_ns - last_ns > 1.5 * self._period_ns:
+            if self._periodic and last_ns is not None and frame.end_ns - last_ns > 1.5 * self._period_ns:
                 frame = frame._replace(after_gap=True)
             self._last_end_ns, self._heard_ns = frame.end_ns, time.monotonic_ns()
             self._frames.append(frame)
@@ -68,7 +73,7 @@ class Inbox:
         return frames
 
     def _check_overdue(self) -> None:
-        if not self._triggered and time.monotonic_ns() - self._heard_ns >= self._patience_ns:
+        if not self._may_idle and time.monotonic_ns() - self._heard_ns >= self._patience_ns:
             raise CameraError("The camera has stopped sending frames. Check its cable and the power supply.")
 
     def _check_owed(self) -> None:

@@ -1,4 +1,4 @@
-"""The libcamera controls that hold the picture still, and the check that the camera obeys them."""
+"""The libcamera controls that hold the picture still, and the checks that any camera obeys its settings."""
 
 from typing import Any
 
@@ -25,19 +25,39 @@ def locked_controls(settings: CameraSettings) -> dict[str, Any]:
     }
 
 
+def unmet(name: str, given: float, wanted: float, slack: float = 0) -> str:
+    """How a camera departs from one setting, or ""."""
+    if abs(given - wanted) <= max(slack, _SLACK * wanted):
+        return ""
+    return f"The camera gives {name} = {given:.4g}, not {wanted:g}. Set a value that it can reach."
+
+
+def unmet_rate(settings: CameraSettings, period_ns: float) -> str:
+    if abs(period_ns / settings.period_ns - 1) <= _SLACK:
+        return ""
+    return (
+        f"The camera gives {1e9 / period_ns:.1f} frames a second, not {1e9 / settings.period_ns:.1f}. "
+        "Set a frame_rate that it can reach."
+    )
+
+
 def unmet_setting(settings: CameraSettings, metadata: dict[str, Any]) -> str:
     """How a frame's metadata departs from the settings, or "". libcamera clamps a value without a word."""
-    for control, name, wanted, slack in (
-        ("ExposureTime", "exposure_us", settings.exposure_us, _ROW_US),
-        ("AnalogueGain", "gain", settings.gain, 0),
-    ):
-        given = metadata.get(control, wanted)
-        if abs(given - wanted) > max(slack, _SLACK * wanted):
-            return f"The camera gives {name} = {given:.4g}, not {wanted:g}. Set a value that it can reach."
+    exposure_us, gain = settings.exposure_us, settings.gain
     period_ns = metadata.get("FrameDuration", settings.period_ns / 1000) * 1000
-    if not settings.mode.triggered and abs(period_ns / settings.period_ns - 1) > _SLACK:
-        return (
-            f"The camera gives {1e9 / period_ns:.1f} frames a second, not {1e9 / settings.period_ns:.1f}. "
-            "Set a frame_rate that it can reach."
-        )
-    return ""
+    return (
+        unmet("exposure_us", metadata.get("ExposureTime", exposure_us), exposure_us, _ROW_US)
+        or unmet("gain", metadata.get("AnalogueGain", gain), gain)
+        or ("" if settings.mode.triggered else unmet_rate(settings, period_ns))
+    )
+
+
+def unreachable_setting(settings: CameraSettings, limits: dict[str, Any]) -> str:
+    """The same from the controls' ranges, for a triggered camera, which has no frame to show yet."""
+    wanted = {"ExposureTime": settings.exposure_us, "AnalogueGain": settings.gain}
+    clamped = {
+        name: min(max(value, limits[name][0]), limits[name][1])
+        for name, value in wanted.items()
+        if name in limits
+    }
+    return unmet_setting(settings, clamped)

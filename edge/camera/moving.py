@@ -26,6 +26,8 @@ _QUARTER_TURNS = {"down": 0, "right": 1, "up": 2, "left": 3}
 class MovingFolderCamera:
     """Line-scan lays a tile wherever one is expected. Free-running lays one after another."""
 
+    identity = None
+
     def __init__(
         self, settings: CameraSettings, belt_px_per_s: float, cut_out: Callable[[np.ndarray], np.ndarray]
     ) -> None:

@@ -8,13 +8,12 @@ import atexit
 import gc
 import logging
 import os
-import threading
-from collections.abc import Callable
 from typing import Any
 
-from edge.camera.frame import CameraError, Frame
+from edge.camera.deadline import within
+from edge.camera.frame import CameraError, Frame, Identity
 from edge.camera.inbox import Inbox
-from edge.camera.locking import locked_controls, unmet_setting
+from edge.camera.locking import locked_controls, unmet_setting, unreachable_setting
 from edge.camera.pipeline import STRIP_BUFFERS, pipeline_file
 from edge.camera.sensor import MODEL, prepare_sensor
 from edge.camera.tuning import steady_tuning, tuning_name_of
@@ -29,6 +28,8 @@ _log = logging.getLogger(__name__)
 
 
 class PiCamera:
+    identity: Identity
+
     def __init__(self, settings: CameraSettings) -> None:
         self._settings = settings
         self._inbox = Inbox(settings)
@@ -38,7 +39,7 @@ class PiCamera:
         self._global_shutter_tuning = prepare_sensor(settings)
         self._libcamera, self._picamera2 = _import_picamera2()
         try:
-            _within(START_TIMEOUT_S, self._start, "start")
+            within(START_TIMEOUT_S, self._start, "start")
             if not settings.mode.triggered and not self._inbox.wait(START_TIMEOUT_S):
                 raise CameraError("The camera started but sends no frames. Check its cable.")
         except BaseException:
@@ -55,7 +56,7 @@ class PiCamera:
         camera, self._camera = self._camera, None
         if camera is not None:
             try:
-                _within(CLOSE_TIMEOUT_S, camera.close, "close")
+                within(CLOSE_TIMEOUT_S, camera.close, "close")
             except CameraError as error:
                 _log.warning("%s", error)
 
@@ -91,6 +92,11 @@ class PiCamera:
             raise CameraError(
                 "The sensor's crop did not hold. Stop other users of the camera, then try again."
             )
+        # libcamera names no maker, only the sensor and whether the Pi's own image processor serves it.
+        make = "Raspberry Pi" if tuning_name_of(properties) else "USB"
+        self.identity = Identity(make, properties.get("Model", ""))
+        if settings.mode.triggered and (wrong := unreachable_setting(settings, camera.camera_controls)):
+            raise CameraError(wrong)
         camera.post_callback = self._on_request
         camera.start()
 
@@ -162,28 +168,3 @@ def _import_picamera2() -> tuple[Any, Any]:
             "run `pip uninstall numpy` in the venv."
         ) from error
     return libcamera, picamera2
-
-
-def _within(timeout_s: float, step: Callable[[], None], verb: str) -> None:
-    """Runs a step in a thread that can be left behind, since the driver can hang in any call."""
-    errors: list[Exception] = []
-
-    def attempt() -> None:
-        try:
-            step()
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=attempt, name=f"camera-{verb}", daemon=True)
-    thread.start()
-    thread.join(timeout_s)
-    if thread.is_alive():
-        raise CameraError(
-            f"The camera did not {verb} within {timeout_s:g} s. If this repeats, restart the Pi."
-        )
-    for error in errors:
-        if isinstance(error, CameraError):
-            raise error
-        raise CameraError(
-            f"The camera would not {verb} ({error}). Check that no daemon or other program is using it."
-        ) from error

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
@@ -18,6 +19,9 @@ class CameraRecord(msgspec.Struct, frozen=True, kw_only=True):
     """Whatever changes how a tile looks. How a frame was triggered does not."""
 
     format: int = FORMAT
+    make: str | UnsetType = UNSET
+    """With `sensor`, unset for a folder, in the first release's records, and until the camera is open."""
+    sensor: str | UnsetType = UNSET
     line_scan: bool
     colour: bool
     width: int
@@ -77,8 +81,12 @@ def differences(earlier: CameraRecord | dict[str, Any], camera: CameraRecord) ->
     return [
         f"{name} was {_spelt(was)} and is now {_spelt(now)}"
         for name, was, now in pairs
-        if None not in (was, now) and not math.isclose(was, now, rel_tol=_SLACK if type(now) is float else 0)
+        if not {was, now} & {None, UNSET} and not _alike(was, now)
     ]
+
+
+def _alike(was: Any, now: Any) -> bool:
+    return math.isclose(was, now, rel_tol=_SLACK) if type(now) is float else bool(was == now)
 
 
 def _damaged(source: str, error: Exception) -> TilegateError:
@@ -87,5 +95,7 @@ def _damaged(source: str, error: Exception) -> TilegateError:
     )
 
 
-def _spelt(value: float) -> str:
+def _spelt(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
     return str(value).lower() if isinstance(value, bool) else f"{value:g}"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.config.console import ConsoleSettings
@@ -137,12 +137,28 @@ class Config(Section, frozen=True, kw_only=True):
             raise ValueError(
                 "trigger_pin is for the camera's mode external-trigger; remove it or set the mode"
             )
+        if self.camera.line_camera:
+            self._pace_line_camera()
+        elif self.camera.mm_per_line and not (mode.strips and self.camera.trigger_source):
+            raise ValueError('mm_per_line is for a line camera; set mode = "line-scan" and trigger_source')
         step_mm = self.belt.speed_mm_s * self.camera.period_ns / 1e9
         if self.camera_streams and step_mm > self.belt.tile_length_mm / 2:
             raise ValueError(
                 f"the belt moves {step_mm:.0f} mm between frames, more than half a tile; "
                 "raise the camera's frame_rate or slow the belt"
             )
+
+    def _pace_line_camera(self) -> None:
+        camera = self.camera
+        if camera.belt_clocked and not self.encoder:
+            raise ValueError("a line camera that the encoder clocks needs [encoder] too; wire it to both")
+        assert camera.mm_per_line
+        frame_mm = camera.strip_rows * camera.mm_per_line
+        if frame_mm > self.belt.tile_length_mm / 3:
+            raise ValueError(
+                f"a frame covers {frame_mm:.0f} mm, more than a third of a tile; lower strip_rows"
+            )
+        force_setattr(self, "camera", replace(camera, frame_rate=self.belt.speed_mm_s / frame_mm))
 
     @property
     def camera_streams(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
+from edge.camera.frame import Identity
 from edge.camera.record import CameraRecord, differences
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.features.kernels import SMALLEST_SIDE
@@ -20,20 +21,33 @@ from edge.vision.located import Located
 from edge.vision.presence import BLANK, crosses_tile, is_blank, profile_across
 from edge.vision.size import measure
 
+MOST_OFF_SQUARE = 0.05
+"""Defects are measured as if pixels were square, and a turned tile must keep its right angles."""
+
 
 class Optics:
     def __init__(
-        self, camera: CameraSettings, size: SizeSettings | None = None, calibration: Calibration | None = None
+        self,
+        camera: CameraSettings,
+        size: SizeSettings | None = None,
+        calibration: Calibration | None = None,
+        *,
+        relit: bool = False,
     ) -> None:
+        """`relit` says that the exposure or the gains are not the line's own, at which it was calibrated."""
         self.camera = camera
+        self.identity: Identity | None = None
+        """Of the camera, once that is open. Only then is a model from another make or sensor refused."""
         self.calibration = calibration = calibration or calibration_of(camera)
         self.correction = Correction(calibration, camera.frame_size[1])
-        self.mm_per_px = calibration.mm_per_px or camera.mm_per_px
+        self.mm_per_px = calibration.mm_per_px or camera.mm_per_px or camera.mm_per_line
         if self.mm_per_px is None and (size or camera.mode.follows_belt):
             raise TilegateError(
                 f"{'[size]' if size else camera.mode.name + ' mode'} needs the picture's scale. "
                 "Run `tilegate calibrate scale`, or set mm_per_px in [camera]."
             )
+        if camera.line_camera:
+            _check_line_camera(camera, calibration, self.mm_per_px)
         self._size = size
         self.framing: Framing | None = None
         """Of picture files, as the model in use was trained on them."""
@@ -42,12 +56,15 @@ class Optics:
         if calibration.lens and not camera.mode.strips:
             self._to_mm = np.array(calibration.lens.to_mm)
         empty = calibration.belt
+        # No sum gives its look in another light, since the tone curve is the camera's own.
+        if empty and (empty.lighting != camera.lighting if empty.lighting else relit):
+            empty = None
         self.belt = BeltLook(empty.colour, empty.spread) if empty else None
         self._empty_profile = np.array([empty.profile], np.uint8) if empty else None
 
     def set_scale(self, mm_per_px: float | None) -> None:
         self.mm_per_px = mm_per_px
-        self._to_mm = None if mm_per_px is None else np.diag([mm_per_px, mm_per_px, 1])
+        self._to_mm = np.diag([mm_per_px, self.camera.mm_per_line or mm_per_px, 1]) if mm_per_px else None
 
     def framed(self, framing: Framing | None) -> Self:
         twin = copy(self)
@@ -60,7 +77,7 @@ class Optics:
 
     def see(self, pixels: np.ndarray) -> Located:
         """The tile in a frame. It must not pass if there is a `problem`."""
-        camera = self.camera
+        camera, pixels = self.camera, np.asarray(pixels)
         if camera.calibration and pixels.shape != (*camera.frame_size[::-1], 3)[: 2 + camera.colour]:
             if camera.gives_files:
                 return self.see_corrected(pixels)  # No frame, so a tile as `capture` saves it.
@@ -100,6 +117,7 @@ class Optics:
     def record(self) -> CameraRecord:
         camera = self.camera
         return CameraRecord(
+            **(self.identity._asdict() if self.identity else {}),
             line_scan=camera.mode.strips,
             colour=camera.colour,
             width=camera.width,
@@ -127,13 +145,15 @@ class Optics:
 class FileOptics(Optics):
     """For picture files: those of a line's camera or, where none is named, of any."""
 
-    def __init__(self, camera: CameraSettings | None = None, size: SizeSettings | None = None) -> None:
-        self._line = Optics(replace(camera, folder="."), size) if camera else None
+    def __init__(
+        self, camera: CameraSettings | None = None, size: SizeSettings | None = None, *, relit: bool = False
+    ) -> None:
+        self._line = Optics(replace(camera, folder="."), size, relit=relit) if camera else None
         # Whatever the line's mode, a file holds a whole picture.
         whole = replace(
             camera or CameraSettings(), folder=".", mode_name="photo-eye", frame_rate=None, exposure_us=1
         )
-        super().__init__(whole, size, self._line.calibration if self._line else None)
+        super().__init__(whole, size, self._line.calibration if self._line else None, relit=relit)
 
     def check_model(self, recorded: dict[str, Any] | None, needs_colour: bool) -> None:
         if self._line:
@@ -150,6 +170,23 @@ def scaled_optics(mm_per_px: float | None, recorded: dict[str, Any] | None) -> F
     if scale := mm_per_px or (recorded or {}).get("mm_per_px"):
         optics.set_scale(scale)
     return optics
+
+
+def check_square(mm_per_px: float, mm_per_line: float) -> None:
+    if abs(mm_per_line / mm_per_px - 1) > MOST_OFF_SQUARE:
+        raise TilegateError(
+            f"A pixel is {mm_per_px:.4g} mm across the belt and {mm_per_line:.4g} mm along it. Bring the two "
+            f"within {MOST_OFF_SQUARE:.0%}, by the encoder's divider or the camera's height."
+        )
+
+
+def _check_line_camera(camera: CameraSettings, calibration: Calibration, mm_per_px: float | None) -> None:
+    assert mm_per_px and camera.mm_per_line
+    check_square(mm_per_px, camera.mm_per_line)
+    if calibration.lens:
+        raise TilegateError(
+            f"{camera.calibration} is for an area camera. Remove it, and run `tilegate calibrate` again."
+        )
 
 
 def calibration_of(camera: CameraSettings) -> Calibration:

@@ -17,7 +17,7 @@ from edge.vision.located import Located
 
 MARGIN_SHARE = 0.08
 """Belt shown before and after a tile, as a share of the strip's width. A turned tile's corners lie in it."""
-MOST_BYTES = 256_000_000
+MOST_BYTES = 400_000_000
 
 DROPPED = "a strip of the picture was lost"
 TOO_FAST = "the belt moved more than a strip's height between two strips"
@@ -75,21 +75,16 @@ class Stitcher:
                 rows[-1:] = cv2.addWeighted(
                     rows[-1:], 0.5, self._rows(frame.pixels, end - 1 - new, end - new), 0.5, 0
                 )
-            at = start % len(self._ring)
-            fits = min(len(rows), len(self._ring) - at)
-            self._ring[at : at + fits], self._ring[: len(rows) - fits] = rows[:fits], rows[fits:]
-        self._end = seam
-        while self._flaws and self._flaws[0][1] < seam - len(self._ring):
-            self._flaws.popleft()
+            self._store(rows, start)
+        self._advance(seam)
 
     def ready(self, trail_mm: float) -> bool:
         """Whether the belt has been seen far enough past a tile that ends at `trail_mm`."""
-        return self._held is not None and self._end >= round(trail_mm / self._mm_per_px) + self._margin
+        return self._held is not None and self._end >= self._row(trail_mm) + self._margin
 
     def picture(self, lead_mm: float, trail_mm: float) -> tuple[np.ndarray, str]:
         """That stretch with its margins, the way up that the camera sees it; and what is wrong with it."""
-        start = round(lead_mm / self._mm_per_px) - self._margin
-        end = round(trail_mm / self._mm_per_px) + self._margin
+        start, end = self._row(lead_mm) - self._margin, self._row(trail_mm) + self._margin
         problem = next((why for first, last, why in self._flaws if first < end and last > start), "")
         if not (self.ready(trail_mm) and max(self._first, self._end - len(self._ring)) <= start):
             problem = NOT_SEEN
@@ -100,6 +95,19 @@ class Stitcher:
         """The tile that the photo-eye saw from `lead_mm` to `trail_mm`."""
         picture, problem = self.picture(lead_mm, trail_mm)
         return Located(picture, problem) if problem else self._optics.see_corrected(picture)
+
+    def _row(self, position_mm: float) -> int:
+        return round(position_mm / self._mm_per_px)
+
+    def _store(self, rows: np.ndarray, start: int) -> None:
+        at = start % len(self._ring)
+        fits = min(len(rows), len(self._ring) - at)
+        self._ring[at : at + fits], self._ring[: len(rows) - fits] = rows[:fits], rows[fits:]
+
+    def _advance(self, end: int) -> None:
+        self._end = end
+        while self._flaws and self._flaws[0][1] < end - len(self._ring):
+            self._flaws.popleft()
 
     def _rows(self, pixels: np.ndarray, start: int, end: int) -> np.ndarray:
         """Corrected rows of a strip, counted from its middle in the order that they arrive."""

@@ -42,6 +42,8 @@ class EmptyBelt(msgspec.Struct, frozen=True):
     spread: Level
     profile: Annotated[list[Level], Meta(min_length=PROFILE_SAMPLES, max_length=PROFILE_SAMPLES)]
     """Uncorrected grey levels across the middle of the view, guide rails included."""
+    lighting: tuple[float, float, float, float] | None = None
+    """The exposure_us, gain, red_gain and blue_gain at which it looked so. The first release kept none."""
 
 
 class Chart(msgspec.Struct, frozen=True):

@@ -48,7 +48,10 @@ class Picamera2:
         self.manager = None
         self.opened = 0
         self.crop_holds = True
-        self.camera_controls = dict.fromkeys(CONTROLS)
+        self.camera_controls = dict.fromkeys(CONTROLS) | {
+            "ExposureTime": (29, 15_534_385, 20_000),
+            "AnalogueGain": (1.0, 16.0, 1.0),
+        }
         self.configurations = []
         self.first_frames = [{}]
         self.hangs_in = None

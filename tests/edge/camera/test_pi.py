@@ -273,3 +273,12 @@ def test_a_broken_picamera2_names_its_remedy(device, monkeypatch, tmp_path, fail
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CameraError, match=remedy):
         opened()
+
+
+def test_the_camera_names_its_sensor(device):
+    assert opened().identity == ("Raspberry Pi", "imx296")
+
+
+def test_a_triggered_camera_refuses_a_gain_beyond_it_before_any_frame(device):
+    with pytest.raises(CameraError, match="gain = 16, not 30"):
+        opened(mode_name="external-trigger", gain=30)

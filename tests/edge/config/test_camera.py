@@ -4,7 +4,9 @@ import sys
 import msgspec
 import pytest
 
-from edge.config.camera import CameraSettings
+from edge.config.camera import CameraSettings, SizeSettings
+from edge.config.line import EncoderSettings
+from tests.edge.line.bench import line
 
 
 @pytest.mark.parametrize(
@@ -32,3 +34,31 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 def test_the_controller_can_read_them_without_numpy():
     code = "import sys, edge.config.camera, edge.camera.frame; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+LINES = {"driver": "genicam", "mode_name": "line-scan", "trigger_source": "Line1", "mm_per_line": 0.2}
+ENCODER = EncoderSettings(pin=27, mm_per_edge=2)
+
+
+def test_a_line_camera_s_frames_come_as_the_belt_s_top_speed_says():
+    camera = CameraSettings(**LINES, strip_rows=100, exposure_us=200)
+    assert line(camera=camera, encoder=ENCODER).camera.period_ns == 20_000_000
+
+
+@pytest.mark.parametrize(
+    ("changes", "encoder", "message"),
+    [
+        ({"exposure_us": 201}, ENCODER, r"longer than a line at speed_mm_s \(200 us\)"),
+        ({"strip_rows": 400}, ENCODER, "more than a third of a tile"),
+        ({"mm_per_line": None}, ENCODER, "needs mm_per_line"),
+        ({"trigger_source": ""}, ENCODER, "mm_per_line is for a line camera"),
+        ({"driver": "picamera2"}, ENCODER, 'is for driver = "genicam"'),
+        ({"number": 1}, ENCODER, "with `device`"),
+        ({"features": ("Gamma 1",)}, ENCODER, "Name=Value"),
+        ({}, None, r"needs \[encoder\] too"),
+    ],
+)
+def test_a_line_camera_that_cannot_work_is_refused(changes, encoder, message):
+    size = SizeSettings(width_mm=100, length_mm=100)
+    with pytest.raises(ValueError, match=message):
+        line(camera=CameraSettings(**LINES | {"exposure_us": 100} | changes), encoder=encoder, size=size)

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from msgspec.structs import astuple
 
+from edge.camera.frame import Identity
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.station.optics import Optics
 from edge.terms.errors import TilegateError
-from edge.vision.calibration import Calibration, write_calibration
+from edge.vision.calibration import Calibration, EmptyBelt, write_calibration
 from edge.vision.locate import NO_TILE
 from tests.edge.vision.scenes import in_uneven_light, rectangle, scene
 
@@ -142,3 +143,31 @@ def test_a_bad_calibration_file_gets_a_message(tmp_path, text, message):
         path.write_text(text)
     with pytest.raises(TilegateError, match=message):
         optics(calibration=str(path))
+
+
+@pytest.mark.parametrize(
+    ("lighting", "relit", "holds"),
+    [(None, False, True), (None, True, False), ((250, 1, 2, 2), False, False), ((500, 1, 2, 2), True, True)],
+)
+def test_the_empty_belt_s_look_holds_only_in_the_light_that_it_was_stored_in(lighting, relit, holds):
+    stored = EmptyBelt((30,), 4, [30] * 128, lighting)
+    calibration = Calibration(width=640, height=480, colour=False, belt=stored)
+    seeing = Optics(CameraSettings(width=640, height=480), None, calibration, relit=relit)
+    assert (seeing.belt is not None) == holds
+    assert (seeing.see(scene(CORNERS, belt=110)).problem == "") != holds
+
+
+def test_a_model_from_another_make_or_sensor_is_refused_once_the_camera_is_open():
+    seeing, trained = optics(), recorded() | {"make": "Basler", "sensor": "raL4096"}
+    seeing.check_model(trained, needs_colour=False)
+    seeing.identity = Identity("Basler", "raL8192")
+    seeing.check_model(recorded(), needs_colour=False)
+    with pytest.raises(TilegateError, match="camera: sensor was raL4096 and is now raL8192"):
+        seeing.check_model(trained, needs_colour=False)
+
+
+def test_a_line_camera_s_pixels_must_be_nearly_square():
+    with pytest.raises(TilegateError, match=r"0\.5 mm across the belt and 0\.6 mm along"):
+        optics(
+            driver="genicam", mode_name="line-scan", trigger_source="Line1", mm_per_line=0.6, mm_per_px=0.5
+        )

@@ -1,0 +1,27 @@
+"""The real daemon sorts from the fake GenICam camera. `make test-genicam` has the longer runs."""
+
+import pytest
+
+from edge import Inspector
+from edge.files.pictures import read_picture
+from tests.edge.daemon.genicam_line import AREA, LINES, filmed, outcome
+from tests.edge.daemon.running import sorted_pictures
+
+
+@pytest.fixture(scope="module")
+def good_and_bad(model_path, tiles_folder):
+    return [list(map(read_picture, paths)) for paths in sorted_pictures(Inspector(model_path), tiles_folder)]
+
+
+@pytest.mark.parametrize(
+    ("camera", "unseen"), [(AREA, "not-inspected"), (LINES, "no-whole-tile")], ids=["area", "line-scan"]
+)
+def test_tiles_are_sorted_and_none_passes_on_an_incomplete_or_a_lost_frame(
+    tmp_path, model_path, good_and_bad, camera, unseen
+):
+    good, bad = good_and_bad
+    tiles = [good[0], bad[0], good[1], good[2], good[3], good[4], bad[-1], good[5]]
+    with filmed(tmp_path, model_path, tiles, camera, {2: "incomplete", 4: "lost"}) as daemon:
+        kinds, diverted = outcome(daemon)
+    assert kinds == ["", "score", unseen, "", unseen, "", "score", ""]
+    assert diverted == [bool(kind) for kind in kinds]
