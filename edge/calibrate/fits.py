@@ -22,6 +22,7 @@ MOST_BOARD_ERROR_PX = 1.0
 LEAST_BOARD_SHARE = 0.5
 """How much of the frame's width or height the chessboard must span. Beyond it, the fit is a guess."""
 MOST_SCALE_DISAGREEMENT = 0.02
+MOST_SLANT = 0.2
 
 
 def fit_flat(sheet: np.ndarray, rows_used: int) -> FlatField:
@@ -95,9 +96,7 @@ def fit_lens(picture: np.ndarray, square_mm: float) -> tuple[Lens, float]:
 
 def fit_scale(located: Located, sides_mm: tuple[float, float]) -> float:
     """Millimetres a pixel, from a tile whose sides are known."""
-    if located.corners is None:
-        raise TilegateError(f"The tile cannot be measured: {located.problem}. Lay one alone in the middle.")
-    size_px, _ = measure(located.corners, np.eye(3), None)
+    size_px, _ = measure(_corners(located), np.eye(3), None)
     short, long = min(sides_mm) / size_px.width_mm, max(sides_mm) / size_px.length_mm
     if not math.isclose(short, long, rel_tol=MOST_SCALE_DISAGREEMENT):
         raise TilegateError(
@@ -105,6 +104,32 @@ def fit_scale(located: Located, sides_mm: tuple[float, float]) -> float:
             f"{sides_mm[0]:g} by {sides_mm[1]:g} mm. Measure it again, and point the camera straight down."
         )
     return (short + long) / 2
+
+
+def fit_line_scales(located: Located, length_mm: float, width_mm: float) -> tuple[float, float]:
+    """Millimetres a pixel and a line, from a tile that passed a line camera with its length along the belt."""
+    corners = _corners(located)
+    sides = (
+        np.array(
+            [
+                corners[1] - corners[0] + corners[2] - corners[3],
+                corners[3] - corners[0] + corners[2] - corners[1],
+            ]
+        )
+        / 2
+    )
+    across, along = sorted(sides, key=lambda side: abs(side[1]) / np.hypot(*side))
+    if abs(across[1]) > MOST_SLANT * abs(across[0]):
+        raise TilegateError("The tile lies at a slant. Lay it square to the belt.")
+    squares = np.linalg.solve(np.square([across, along]), np.square([width_mm, length_mm]))
+    mm_per_px, mm_per_line = np.sqrt(np.abs(squares)).tolist()
+    return mm_per_px, mm_per_line
+
+
+def _corners(located: Located) -> np.ndarray:
+    if located.corners is None:
+        raise TilegateError(f"The tile cannot be measured: {located.problem}. Lay one alone in the middle.")
+    return located.corners
 
 
 def fit_belt(raw: np.ndarray, corrected: np.ndarray, sideways: bool) -> EmptyBelt:

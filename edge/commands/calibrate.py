@@ -48,9 +48,9 @@ def run(args: argparse.Namespace) -> int:
         steps: dict[str, Callable[[], str]] = {
             "flat": partial(picture_steps.flat, files),
             "lens": partial(picture_steps.lens, files),
-            "scale": partial(picture_steps.scale, files),
+            "scale": partial(picture_steps.scale, files, sensors),
             "belt": partial(picture_steps.belt, files),
-            "colour": partial(picture_steps.colour, files),
+            "colour": partial(picture_steps.colour, files, sensors),
             "speed": partial(belt_steps.speed, files, sensors),
             "camera": partial(belt_steps.camera, files, sensors),
             "gates": partial(belt_steps.gates, files, sensors),

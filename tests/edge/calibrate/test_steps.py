@@ -5,6 +5,7 @@ import queue
 import time
 
 import cv2
+import numpy as np
 import pytest
 from msgspec.structs import astuple
 
@@ -15,6 +16,7 @@ from edge.config import load_config
 from edge.line.pins import Edge
 from edge.model.colour import Colorimeter, difference
 from edge.station.optics import Optics
+from tests.edge.camera.fake_genicam import AREA, LINE, LINE_TRIGGER_MODE, Exposure, Fake
 from tests.edge.daemon.running import wait_for
 from tests.edge.model.charts import chart, glaze
 from tests.edge.vision.scenes import chessboard, in_uneven_light, rectangle, scene, through_lens
@@ -216,3 +218,30 @@ def test_an_unknown_step_and_a_stranger_s_calibration_are_refused(bench, capsys)
     errors = capsys.readouterr().err
     assert "no step `focus`" in errors
     assert "does not use it" in errors
+
+
+def test_a_line_camera_is_calibrated_on_a_standing_belt_and_by_a_tile_that_passes(
+    bench, tmp_path, monkeypatch
+):
+    camera = 'driver = "genicam"\ndevice = "Fake_1"\nmode = "line-scan"\ntrigger_source = "Line1"\n'
+    bench.configure(ENCODER, camera + "mm_per_line = 0.5\nstrip_rows = 32\nexposure_us = 300")
+    bench.path.write_text(bench.path.read_text().replace('folder = "view"', ""))
+    light, level = 1 - 0.4 * np.linspace(-1, 1, 640) ** 2, [0]
+    passing = iter(np.split(scene(rectangle((320, 400), (300, 388), 2), size=(640, 960)), 30))
+
+    def film(fake):
+        time.sleep(0.002)
+        clocked = fake.registers.read_register(LINE_TRIGGER_MODE)[1]
+        rows = next(passing, np.full((32, 640), 30)) if clocked else np.full((32, 640), level[0])
+        return Exposure((rows * light).astype(np.uint8), time.monotonic_ns())
+
+    def lay(shade):
+        return lambda: level.insert(0, shade) or ""
+
+    Fake(tmp_path, film, AREA + LINE, patch=monkeypatch.setattr)
+    config = bench.calibrate("flat lens scale belt", lay(220), "", "150", lay(30))
+    optics = Optics(config.camera)
+    assert (optics.mm_per_px, config.camera.mm_per_line) == pytest.approx((0.5, 200 / 388), rel=0.003)
+    assert np.ptp(optics.correction.apply(np.tile(200 * light, (32, 1)).astype(np.uint8))[:, 16:-16]) <= 4
+    assert optics.belt.colour == pytest.approx((30,), abs=2)
+    assert optics.calibration.belt.lighting == (300, 1, 2, 2)
