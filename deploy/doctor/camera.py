@@ -39,17 +39,17 @@ def check_camera(camera: CameraSettings, running: Status | None) -> Finding:
     with closing(open_camera(camera, belt_px_per_s=1000)) as source:
         if camera.folder:
             return ok("camera", f"The pictures in {camera.folder} stand in for it.")
-        if camera.mode.triggered:
-            return ok(
-                "camera", "It opens. Frames come only with a trigger: `doctor --challenge` proves them."
-            )
+        name = " ".join(source.identity or ())
+        if camera.mode.triggered or camera.belt_clocked:
+            when = "while the belt moves" if camera.belt_clocked else "with a trigger"
+            return ok("camera", f"{name} opens. Frames come only {when}: `doctor --challenge` proves them.")
         frames = gaps = 0
         until_s = time.monotonic() + WATCH_S
         while time.monotonic() < until_s or not frames:
             for frame in source.read(0.1):
                 frames, gaps = frames + 1, gaps + frame.after_gap
     width, height = camera.frame_size
-    found = f"{frames} frames of {width}x{height} in {WATCH_S:g} s, with {gaps} gaps."
+    found = f"{name}: {frames} frames of {width}x{height} in {WATCH_S:g} s, with {gaps} gaps."
     if gaps:
         return warn("camera", found, "Set frame_rate in [camera] to one it can hold, and check its cable.")
     return ok("camera", found)

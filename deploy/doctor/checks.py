@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from deploy.doctor import computer, gpio
+from deploy.doctor import computer, gpio, links
 from deploy.doctor.findings import Finding, ok, refused, skip
 from deploy.install.machine import Machine
 from edge.config import Config, load_config
@@ -40,7 +40,7 @@ def _examine_pins(machine: Machine, config: Config) -> Iterator[Finding]:
     if config.mock:
         yield skip("gpio chip", "[mock] stands in for the pins.")
     else:
-        yield computer.check_service(machine)
+        yield computer.check_service(machine, config)
         yield from _guarded("gpio chip", gpio.check_chip)
     if machine.is_pi and not config.mock:
         yield from _guarded("rights", lambda: gpio.check_rights(machine, config))
@@ -58,8 +58,11 @@ def _examine_vision(machine: Machine, config: Config, model: Path | None) -> Ite
     with contextlib.suppress(TilegateError):
         running = ask(config.runtime_folder, GetStatus())
     yield from _guarded("camera", lambda: check_camera(config.camera, running))
-    if not config.camera.folder:  # After the camera, since opening it sets the trigger where it may.
+    # After the camera, since opening it sets the trigger where it may.
+    if config.camera.driver == "picamera2" and not config.camera.folder:
         yield from _guarded("trigger", lambda: check_trigger(machine, config.camera))
+    elif not config.camera.folder:
+        yield from _guarded("camera link", lambda: links.check_link(machine))
     yield from _guarded("model", lambda: check_model(config, model or Recipes(config.model).current()))
 
 

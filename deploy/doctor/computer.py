@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from deploy.doctor.findings import Finding, fail, ok, skip, warn
+from deploy.install.drivers import NEEDS
 from deploy.install.machine import Machine
 from deploy.places import SERVICE, UNIT
 from edge.config import Config
@@ -48,7 +49,7 @@ def check_runtime(machine: Machine) -> Finding:
     system = machine.path("/usr/lib/python3/dist-packages/numpy")
     if machine.is_pi and system.is_dir() and (used := Path(numpy.__path__[0])) != system:
         remedy = f"Uninstall it with the pip that put it in {used.parent}."
-        return fail("runtime", f"{found} This numpy hides the system's, which picamera2 needs.", remedy)
+        return fail("runtime", f"{found} This numpy hides the system's, which apt's libraries need.", remedy)
     return ok("runtime", found)
 
 
@@ -93,9 +94,11 @@ def check_heat_and_power(machine: Machine) -> Iterator[Finding]:
     yield ok("throttling", "No low voltage and no slowing since the boot.")
 
 
-def check_service(machine: Machine) -> Finding:
+def check_service(machine: Machine, config: Config) -> Finding:
     if not machine.read(UNIT):
         return warn("service", "Not installed, so nothing restarts the line.", f"{REINSTALL}.")
+    if machine.read(UNIT) in {needs.unit for name, needs in NEEDS.items() if name != config.camera.driver}:
+        return fail("service", "It was installed for another camera driver.", f"{REINSTALL}.")
     if machine.ask("systemctl", "is-enabled", SERVICE) is None:
         return warn("service", "It does not start at boot.", f"{REINSTALL} once the line has its model.")
     if machine.ask("systemctl", "is-active", SERVICE) is None:

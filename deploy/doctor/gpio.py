@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from deploy.doctor.findings import Finding, fail, ok, warn
+from deploy.doctor.links import usb_nodes
 from deploy.install.boot import boot_lines
 from deploy.install.machine import Machine
 from deploy.places import BOOT_CONFIG, UNIT, USER
 from edge.config import Config
 from edge.line.chip import open_chip
 
-NODES = ("gpiochip[0-9]*", "media[0-9]*", "video[0-9]*", "v4l-subdev*", "dma_heap/*")
+NODES = ("gpiochip[0-9]*",)
+PICAMERA2_NODES = ("media[0-9]*", "video[0-9]*", "v4l-subdev*", "dma_heap/*")
 DRIVERS = "/sys/bus/platform/drivers"
 """Each links to the devices that it drives, and a device holds its GPIO chip."""
 LAST_PULLED_UP = 8
@@ -38,7 +40,10 @@ def check_rights(machine: Machine, config: Config) -> Finding:
         user = pwd.getpwnam(USER)
     except KeyError:
         user = pwd.getpwuid(os.getuid())
-    nodes = [node for pattern in NODES for node in sorted(machine.path("/dev").glob(pattern))]
+    patterns = NODES + (PICAMERA2_NODES if config.camera.driver == "picamera2" else ())
+    nodes = [node for pattern in patterns for node in sorted(machine.path("/dev").glob(pattern))]
+    if config.camera.driver == "genicam":
+        nodes += usb_nodes(machine)
     if config.encoder and config.encoder.device:
         nodes.append(config.encoder.device)
     groups = os.getgrouplist(user.pw_name, user.pw_gid)
@@ -62,7 +67,8 @@ def _barred(node: Path, user: pwd.struct_passwd, groups: list[int]) -> Finding |
 def _sandboxed(node: Path, machine: Machine) -> Finding | None:
     """The unit allows devices by their drivers' names, which only a running kernel can confirm."""
     texts = [machine.read(UNIT), *(path.read_text() for path in machine.path(f"{UNIT}.d").glob("*.conf"))]
-    allowed = re.findall(r"^DeviceAllow=char-(\S+)", "\n".join(texts), re.MULTILINE)
+    since_cleared = re.split(r"^DeviceAllow=$", "\n".join(texts), flags=re.MULTILINE)[-1]
+    allowed = re.findall(r"^DeviceAllow=char-(\S+)", since_cleared, re.MULTILINE)
     info = node.stat()
     if not (allowed and stat.S_ISCHR(info.st_mode)):
         return None

@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from deploy.install.boot import boot_lines, with_block
+from deploy.install.drivers import driver_actions, needs_of
 from deploy.install.machine import Machine
 from deploy.install.plan import Action
 from deploy.install.release import Release
 from deploy.install.system import check_system, package_actions, user_actions
-from deploy.install.wheel import SOURCE, units_folder
+from deploy.install.wheel import SOURCE
 from deploy.places import BOOT_CONFIG, CONFIG, MODEL, PROGRAM, SERVICE, UNIT, USER, VENV
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
@@ -31,15 +32,20 @@ class Installer:
         """`config` and `model` are for a device that has none yet."""
         check_system(machine)
         self._machine, self._release = machine, Release(machine, wheels)
-        self._unit = (units_folder() / SERVICE).read_text(encoding="utf-8")
         self._example = _for_device(SOURCE / "edge/config/line.toml")
+        present = machine.read(CONFIG)
+        needs = needs_of(_for_device(config) if config and present in ("", self._example) else present)
+        self._unit = needs.unit
         self._needs_reboot = False
         self.notes: list[str] = []
         if not machine.is_pi:
             self.notes.append("This is no Raspberry Pi, so picamera2 and lgpio are left out.")
         # A device that was installed from a kit is never sent to the internet by running this again.
         online = wheels is None and not self._release.built
-        self.actions = package_actions(machine, online) + user_actions(machine)
+        self.actions = package_actions(machine, online, needs, from_kit=wheels is not None) + user_actions(
+            machine
+        )
+        self.actions += driver_actions(machine, needs)
         if not self._release.built:
             source = "the kit" if wheels else "the internet"
             words = (

@@ -14,7 +14,9 @@ from edge.terms.errors import TilegateError
 
 
 def probe(config_path: Path, pi: bool) -> dict[str, object]:
-    for module in ("numpy", "cv2", "edge.model.runtime", "gpiozero", *(["picamera2"] if pi else [])):
+    config = load_config(config_path)
+    picamera2 = ["picamera2"] if pi and config.camera.driver == "picamera2" else []
+    for module in ("numpy", "cv2", "edge.model.runtime", "gpiozero", *picamera2):
         try:
             import_module(module)
         except (ImportError, ValueError) as error:
@@ -24,10 +26,12 @@ def probe(config_path: Path, pi: bool) -> dict[str, object]:
             ) from error
     if pi and not find_spec("lgpio"):  # Importing it would leave a pipe in the working folder.
         raise TilegateError("lgpio is missing. Run `sudo apt install python3-lgpio`, and install again.")
+    from edge.camera.genicam import load_aravis
     from edge.daemon.recipes import Recipes
     from edge.station.fit import line_station
 
-    config = load_config(config_path)
+    if config.camera.driver == "genicam":
+        load_aravis()
     try:
         line_station(config, Recipes(config.model).current())
         problem = ""

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from deploy.install.drivers import Needs
 from deploy.install.machine import Machine
 from deploy.install.plan import Action
 from deploy.install.wheel import units_folder
@@ -10,7 +11,7 @@ from deploy.places import CONFIG, DEVICE_GROUPS, MODEL, RUNTIME, STATE, TMPFILES
 from edge.terms.errors import TilegateError
 
 PACKAGES = ("python3-numpy",)
-PI_PACKAGES = ("python3-picamera2", "python3-lgpio", "v4l-utils")
+PI_PACKAGES = ("python3-lgpio",)
 ONLINE_PACKAGES = ("python3-pip-whl", "ca-certificates")
 
 
@@ -24,14 +25,12 @@ def check_system(machine: Machine) -> None:
         )
 
 
-def package_actions(machine: Machine, online: bool) -> list[Action]:
-    wanted = PACKAGES + (PI_PACKAGES if machine.is_pi else ()) + (ONLINE_PACKAGES if online else ())
-    missing = [
-        name
-        for name in wanted
-        if machine.ask("dpkg-query", "-Wf", "${db:Status-Status}", name) != "installed"
-    ]
-    if missing and not online:
+def package_actions(machine: Machine, online: bool, needs: Needs, from_kit: bool) -> list[Action]:
+    wanted = PACKAGES + needs.packages + (needs.pi_packages + PI_PACKAGES if machine.is_pi else ())
+    wanted += ONLINE_PACKAGES if online else ()
+    missing = _missing(machine, wanted)
+    # A change of camera driver brings new packages to a device that has been online before.
+    if missing and not online and (from_kit or _missing(machine, ONLINE_PACKAGES)):
         raise TilegateError(
             "This system lacks packages that no kit holds. "
             f"Add them where there is internet: sudo apt install {' '.join(missing)}"
@@ -44,6 +43,11 @@ def package_actions(machine: Machine, online: bool) -> list[Action]:
         machine.run(*apt, "install", "--no-install-recommends", *missing, remedy=remedy)
 
     return [Action(f"Install with apt: {', '.join(missing)}.", install)] if missing else []
+
+
+def _missing(machine: Machine, packages: tuple[str, ...]) -> list[str]:
+    states = {name: machine.ask("dpkg-query", "-Wf", "${db:Status-Status}", name) for name in packages}
+    return [name for name in packages if states[name] != "installed"]
 
 
 def user_actions(machine: Machine) -> list[Action]:

@@ -5,6 +5,7 @@ import shutil
 from functools import partial
 
 from deploy.install.boot import without_block
+from deploy.install.drivers import Needs, driver_actions
 from deploy.install.machine import Machine
 from deploy.install.plan import Action
 from deploy.places import (
@@ -49,6 +50,7 @@ def uninstall_actions(machine: Machine, purge: bool) -> list[Action]:
         actions.append(Action(f"Remove {PROGRAM}.", link.unlink))
     if machine.path(TMPFILES).exists():
         actions.append(Action(f"Remove {TMPFILES}.", machine.path(TMPFILES).unlink))
+    actions += driver_actions(machine, Needs())
     folders = {HOME: "", RUNTIME: ""}
     if purge:
         folders |= {

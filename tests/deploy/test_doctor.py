@@ -11,16 +11,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from deploy.doctor import computer, gpio, marks, pace
+from deploy.doctor import computer, gpio, links, marks, pace
+from deploy.doctor.camera import check_camera
 from deploy.doctor.checks import examine
 from deploy.install.boot import boot_lines, with_block
+from deploy.install.drivers import NEEDS
 from deploy.install.wheel import units_folder
 from deploy.places import BOOT_CONFIG, SERVICE, UNIT
 from edge.cli import main
 from edge.config import load_config
+from edge.config.camera import CameraSettings
 from edge.files.pictures import find_pictures
 from tests.deploy.lines import with_wrong_golden, write_own_line
 from tests.deploy.stand_in import StandIn
+from tests.edge.camera.fake_genicam import use_stock_description
 
 LINE = """
 model = "{model}"
@@ -75,7 +79,7 @@ def pi(tmp_path, monkeypatch):
     monkeypatch.setattr(gpio, "open_chip", lambda _: SimpleNamespace(close=lambda: None))
     frames = [SimpleNamespace(after_gap=False)]
     monkeypatch.setattr("deploy.doctor.camera.WATCH_S", 0)
-    camera = SimpleNamespace(read=lambda _: frames, close=lambda: None)
+    camera = SimpleNamespace(read=lambda _: frames, close=lambda: None, identity=("Raspberry Pi", "imx296"))
     monkeypatch.setattr("deploy.doctor.camera.open_camera", lambda *_, **__: camera)
     return pi
 
@@ -221,3 +225,42 @@ def test_the_command_passes_a_mock_line_and_fails_one_without_its_pictures(
     (tmp_path / "pictures").mkdir()
     assert main(["doctor", "-c", str(path)]) == 1
     assert "-> Correct `folder` in [camera]." in capsys.readouterr().out
+
+
+USB = "/sys/bus/usb/devices/2-1"
+ON_USB = {
+    f"{USB}/2-1:1.0/bInterfaceClass": "ef\n",
+    f"{USB}/2-1:1.0/bInterfaceSubClass": "05\n",
+    f"{USB}/speed": "5000\n",
+    f"{USB}/busnum": "2\n",
+    f"{USB}/devnum": "3\n",
+    "/dev/bus/usb/002/003": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, {}),
+        ({links.RECEIVE_BYTES: "212992\n"}, {"camera link": "warn"}),
+        ({UNIT: NEEDS["picamera2"].unit}, {"service": "fail"}),
+        (ON_USB, {}),
+        (ON_USB | {f"{USB}/speed": "480\n"}, {"camera link": "warn"}),
+        (ON_USB | {links.USBFS_MB: "4\n"}, {"camera link": "fail"}),
+    ],
+)
+def test_a_genicam_camera_s_link_is_examined_and_no_imx296_is_asked_for(pi, line, files, expected):
+    for place, text in ({UNIT: NEEDS["genicam"].unit, links.RECEIVE_BYTES: "16777216\n"} | files).items():
+        pi.write(place, text)
+    path = line(
+        "colour = true", 'colour = true, driver = "genicam", device = "Fake_1", mode = "external-trigger"'
+    )
+    assert troubles(pi, path) == expected
+    assert links.usb_nodes(pi) == [pi.path(place) for place in files if str(place).startswith("/dev")]
+
+
+def test_the_fake_genicam_camera_is_named_and_its_frames_are_counted(monkeypatch):
+    use_stock_description()
+    monkeypatch.setattr("deploy.doctor.camera.WATCH_S", 0.1)
+    finding = check_camera(CameraSettings(driver="genicam", device="Fake_1", width=64, height=64), None)
+    assert finding.found.startswith("Aravis Fake: ") and "frames of 64x64" in finding.found

@@ -12,7 +12,7 @@ from deploy.install.installer import Installer
 from deploy.install.plan import carry_out
 from deploy.install.uninstaller import uninstall_actions
 from deploy.install.wheel import Wheel
-from deploy.places import BOOT_CONFIG, CONFIG, HOME, MODEL, PROGRAM, RELEASES, UNIT, VENV
+from deploy.places import BOOT_CONFIG, CONFIG, HOME, MODEL, PROGRAM, RELEASES, SYSCTL, UDEV_RULES, UNIT, VENV
 from edge.terms.errors import TilegateError
 from tests.deploy.stand_in import BOOT, StandIn
 
@@ -182,3 +182,18 @@ def test_the_boot_block_is_rewritten_in_place_and_half_of_one_is_not_guessed_at(
     assert without_block(text) == "[all]\nmine=1\n"
     with pytest.raises(TilegateError, match="BEGIN and END"):
         with_block(text.replace("# END tilegate\n", ""), ["b"])
+
+
+def test_the_packages_the_rights_and_the_sandbox_follow_the_camera_s_driver(pi, config, model_path):
+    config.write_text(LINE.replace("colour = true", 'colour = true, driver = "genicam"'))
+    install(pi, config=config, model=model_path)
+    assert {"python3-gi", "gir1.2-aravis-0.8", "python3-lgpio"} <= pi.packages
+    assert not {"python3-picamera2", "v4l-utils"} & pi.packages
+    assert "char-usb_device" in pi.read(UNIT) and 'GROUP="video"' in pi.read(UDEV_RULES)
+    assert "rmem_max" in pi.read(SYSCTL) and pi.ran("udevadm")
+    assert Installer(pi).actions == []
+
+    pi.write(CONFIG, pi.read(CONFIG).replace("genicam", "picamera2"))
+    install(pi)
+    assert "python3-picamera2" in pi.packages and ["systemctl", "restart", "tilegate.service"] in pi.commands
+    assert "char-usb_device" not in pi.read(UNIT) and not pi.read(UDEV_RULES) + pi.read(SYSCTL)

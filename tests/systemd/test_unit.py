@@ -3,19 +3,25 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
+
+import pytest
 
 from deploy import places
+from deploy.install.drivers import NEEDS
 from edge.cli import COMMANDS
 from edge.config import DEFAULT_PATH, RUNTIME_FOLDER
+from edge.config.camera import Driver
 from edge.daemon.daemon import PRIORITY
 
 UNIT = Path(__file__).parents[2] / "systemd/tilegate.service"
 SETTINGS = dict(line.split("=", 1) for line in UNIT.read_text().splitlines() if line[:1].isalpha())
 
 
-def test_systemd_has_nothing_to_say_about_the_unit(tmp_path):
+@pytest.mark.parametrize("driver", get_args(Driver))
+def test_systemd_has_nothing_to_say_about_the_unit(tmp_path, driver):
     program = shlex.split(SETTINGS["ExecStart"])[0]
-    (tmp_path / UNIT.name).write_text(UNIT.read_text().replace(program, sys.executable))
+    (tmp_path / UNIT.name).write_text(NEEDS[driver].unit.replace(program, sys.executable))
     # It exits with 0 even for a misspelt key.
     done = subprocess.run(
         ["systemd-analyze", "verify", tmp_path / UNIT.name], capture_output=True, check=True
