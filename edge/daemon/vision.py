@@ -14,6 +14,7 @@ from edge.daemon.child import join_parent
 from edge.daemon.judge import Judge
 from edge.daemon.link import Link
 from edge.journal.keeper import PictureKeeper
+from edge.station.collector import Collector
 from edge.station.opener import make_pairing, open_camera
 from edge.station.optics import Optics
 from edge.station.pairing import Shot
@@ -47,6 +48,11 @@ def serve(
 ) -> None:
     """Runs until the controller hangs up, which raises EOFError."""
     optics = Optics(config.camera, config.size)
+    px_per_s = config.belt.speed_mm_s / optics.mm_per_px if optics.mm_per_px else 0.0
+    camera = stack.enter_context(contextlib.closing(open_camera(config.camera, px_per_s)))
+    optics.identity = camera.identity
+    if isinstance(collect, Collector):
+        collect.use(optics.record)
     keeper = None
     judge: Judge | Collect
     if collect:
@@ -54,8 +60,6 @@ def serve(
     else:
         keeper = stack.enter_context(PictureKeeper(config.journal))
         judge = stack.enter_context(contextlib.closing(Judge(config, optics, keeper)))
-    px_per_s = config.belt.speed_mm_s / optics.mm_per_px if optics.mm_per_px else 0.0
-    camera = stack.enter_context(contextlib.closing(open_camera(config.camera, px_per_s)))
     pairing = make_pairing(config, optics, camera.expect, time.monotonic_ns)
     link.send(judge.ready)
     alive_ns = 0

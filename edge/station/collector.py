@@ -20,8 +20,13 @@ class Collector:
         if not label.strip() or label.startswith(".") or Path(label).name != label:
             raise TilegateError(f"{label!r} cannot be a folder's name. Choose a label such as good or crack.")
         self.pictures = folder / label
-        self._folder, self._record = folder, record
-        check_folder(folder, record, "Restore those settings, or capture into a new folder.")
+        self._folder = folder
+        self.use(record)
+
+    def use(self, record: CameraRecord) -> None:
+        """Call it again once the camera is open, and its make known."""
+        check_folder(self._folder, record, "Restore those settings, or capture into a new folder.")
+        self._record = record
 
     def __call__(self, located: Located) -> str:
         """Saves the very pixels that a model would be given. Returns why it did not, or ""."""
