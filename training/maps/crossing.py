@@ -21,8 +21,8 @@ STEPS = (400, 700)
 """One for every two photos, within these bounds."""
 CLOSE_STEPS = 4
 """Times as many for a close look, whose crops are a quarter of the size."""
-SHIPPED_STEPS = 3
-"""Times as many for a map that ships."""
+SHIPPED_STEPS = 2400
+"""For a map that ships, however few the photos: faint defects are the last that it learns."""
 WHOLE_PX = 600_000
 """A larger tile is halved before a map looks at all of it."""
 CLOSE_FROM_PX = 800_000
@@ -58,7 +58,8 @@ class Maps:
     @cached_property
     def parts(self) -> list[tuple[np.ndarray, dict[str, bytes]]]:
         """Some rows, and the maps that were learnt from all others."""
-        return list(zip(self.folds, self._learn(self.names, dict(enumerate(self.folds)), 1), strict=True))
+        steps = int(np.clip(np.count_nonzero(self.dataset.photos) // 2, *STEPS))
+        return list(zip(self.folds, self._learn(self.names, dict(enumerate(self.folds)), steps), strict=True))
 
     def unseen(self) -> np.ndarray:
         """Each of `features` for each row, from a map that never saw that row."""
@@ -76,7 +77,7 @@ class Maps:
         )
 
     def _learn(
-        self, names: Sequence[str], parts: Mapping[int, np.ndarray], times: int
+        self, names: Sequence[str], parts: Mapping[int, np.ndarray], steps: int
     ) -> list[dict[str, bytes]]:
         """For each part, the maps that never saw its rows."""
         dataset, photos = self.dataset, np.flatnonzero(self.dataset.photos)
@@ -86,11 +87,11 @@ class Maps:
             size = MOST_WINDOWS * WINDOW**2 if look.close else self.sizes[look]
             rows = photos[dataset.take(photos).sample(MOST_VALUES // size, self.seed)]
             specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds)
-            steps = int(np.clip(len(photos) // 2, *STEPS)) * (CLOSE_STEPS if look.close else 1) * times
+            length = steps * (CLOSE_STEPS if look.close else 1)
             for part, held in parts.items():
                 seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]
                 jobs.append(
-                    delayed(_learn)(seen, look.halvings, len(self.kinds), steps, (self.seed, number, part))
+                    delayed(_learn)(seen, look.halvings, len(self.kinds), length, (self.seed, number, part))
                 )
         workers = Parallel(min(cpu_count(), len(jobs)), return_as="generator", max_nbytes=None)
         with extract.workers_may_die():

@@ -42,7 +42,7 @@ def write_arbitrary(folder, count, masks):
 @pytest.mark.parametrize("masks", [True, False], ids=["masks", "labels"])
 def test_what_a_map_learns_by_heart_earns_no_estimate_above_chance(tmp_path, monkeypatch, masks):
     monkeypatch.setattr(crossing, "STEPS", (300, 300))
-    monkeypatch.setattr(crossing, "SHIPPED_STEPS", 1)
+    monkeypatch.setattr(crossing, "SHIPPED_STEPS", 300)
     dataset = write_arbitrary(tmp_path, 60, masks)
     trained = train(dataset)
     bad, feature = np.array(dataset.labels) == "bad", "learnt.grey1.top4"
@@ -55,6 +55,7 @@ def test_what_a_map_learns_by_heart_earns_no_estimate_above_chance(tmp_path, mon
 
 def test_a_map_depends_on_its_own_tiles_alone_and_not_on_the_number_of_cores(tmp_path, monkeypatch):
     monkeypatch.setattr(crossing, "STEPS", (12, 12))
+    monkeypatch.setattr(crossing, "SHIPPED_STEPS", 36)
     dataset = replace(write_arbitrary(tmp_path, 12, masks=True), framing=Framing(False, 96 * 96, 96 * 96))
     bad, held = np.array(dataset.labels) == "bad", np.arange(12) < 4
 
