@@ -1,6 +1,8 @@
 """A million tiles down random virtual lines with every fault: `make line-faults`. Fails if one goes astray."""
 
 import argparse
+import contextlib
+import json
 import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -8,12 +10,16 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from edge.config import Config
 from edge.config.camera import CameraSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
-from edge.sim.faults import FAULTS, RATE
+from edge.config.recipe import for_product, product_of
+from edge.sim.faults import FAULTS, RATE, WITH_CHANGES
 from edge.sim.line import USUAL_GAP_TILES, VirtualLine
 from edge.sim.referee import Summary
+from edge.terms.errors import TilegateError
 from edge.terms.messages import Ready, Recipe
 from edge.terms.verdict import UNJUDGED, Verdict
 
@@ -45,16 +51,17 @@ LAYOUTS = [
     ["reject", "size", "unseen"],
 ]
 NEED_AN_ENCODER = ("belt_stop", "speed_change", "dead_encoder")
-ASTRAY = ("misrouted", "passed_unproven", "misrecorded")
+ASTRAY = ("misrouted", "passed_unproven", "misrecorded", "misjudged")
 
 
 class RandomLine(NamedTuple):
     config: Config
     gap_tiles: tuple[float, float]
+    others: tuple[Ready, ...]
 
     @property
     def faults(self) -> list[str]:
-        return [name for name in FAULTS if self.config.encoder or name not in NEED_AN_ENCODER]
+        return [name for name in WITH_CHANGES if self.config.encoder or name not in NEED_AN_ENCODER]
 
 
 def random_line(seed: int) -> RandomLine:
@@ -93,11 +100,38 @@ def random_line(seed: int) -> RandomLine:
         signals=SignalSettings(line_ok_pin=24, line_ok_ms=rng.choice([50, 100, 200]), alarm_pin=25),
     )
     least_gap = rng.uniform(0.08, 0.5)
-    return RandomLine(config, (least_gap, least_gap * rng.uniform(1, 4)))
+    gap_tiles = least_gap, least_gap * rng.uniform(1, 4)
+    return RandomLine(config, gap_tiles, tuple(random_product(config, name, rng) for name in ("x", "y")))
+
+
+def random_product(line: Config, name: str, rng: Random) -> Ready:
+    """Up to three times shorter or longer, perhaps with another exposure, speed and lanes. It fits the line."""
+    belt = line.belt
+    for _ in range(20):
+        # A product of about the line's length would pass for it, so each name has lengths of its own.
+        times = rng.uniform(1.3, 3) ** (1 if name == "x" else -1)
+        product = {"belt": {"tile_length_mm": belt.tile_length_mm * times}}
+        if line.encoder or rng.random() < 0.2:
+            product["belt"]["speed_mm_s"] = belt.speed_mm_s * min(1, times) * rng.uniform(0.7, 1)
+        if rng.random() < 0.6:
+            product["camera"] = {"exposure_us": rng.randint(100, 400)}
+        if any(gate.name == "B" for gate in line.gates) and rng.random() < 0.6:
+            product["lane"] = [{"gate": "B", "classes": rng.choice([[], ["A"]])}]
+        text = json.dumps(product)
+        with contextlib.suppress(TilegateError):
+            for_product(line, name, product_of(text))
+            return replace(READY, recipe=replace(READY.recipe, name=name, product=text))
+    return READY
 
 
 def run_slice(
-    config: Config, tiles: int, seed: int, faults=FAULTS, rate: float = RATE, gap_tiles=USUAL_GAP_TILES
+    config: Config,
+    tiles: int,
+    seed: int,
+    faults=FAULTS,
+    rate: float = RATE,
+    gap_tiles=USUAL_GAP_TILES,
+    others=(),
 ) -> Summary:
     drawn = Random(seed).choices(list(VERDICTS), list(VERDICTS.values()), k=tiles)
     line = VirtualLine(
@@ -105,6 +139,7 @@ def run_slice(
         lambda tile: drawn[tile.number],
         READY,
         tiles,
+        others=others,
         gap_tiles=gap_tiles,
         faults=faults,
         fault_rate=rate,
@@ -116,7 +151,7 @@ def run_slice(
 
 def run_random_line(seed: int, tiles: int, rate: float) -> Summary:
     line = random_line(seed)
-    return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles)
+    return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles, line.others)
 
 
 def main() -> int:

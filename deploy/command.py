@@ -9,9 +9,15 @@ ACTIONS = {
     "install": ("deploy.commands.install", "set up a Raspberry Pi, or upgrade it"),
     "uninstall": ("deploy.commands.uninstall", "remove tilegate from a Raspberry Pi"),
     "kit": ("deploy.commands.kit", "pack all that a Pi without internet needs into one file"),
-    "push": ("deploy.commands.push", "check a model on each device, and swap it in between two tiles"),
+    "push": (
+        "deploy.commands.push",
+        "check a model or a recipe on each device, and swap it in between two tiles",
+    ),
     "rollback": ("deploy.commands.rollback", "go back to the model before the last push"),
     "status": ("deploy.commands.status", "show each device's state and models"),
+    "teach": ("deploy.commands.teach", "fetch a new product's tiles, train on them, and push its recipe"),
+    "backup": ("deploy.commands.backup", "save a line's configuration, calibration, recipes and operators"),
+    "restore": ("deploy.commands.restore", "put a backup on a new card"),
     "pull": ("deploy.pull", "fetch the tiles that operators reviewed, as a training folder"),
 }
 

@@ -26,21 +26,13 @@ def on_each(
 ) -> int:
     """`words` make a device's own tilegate do `here`. One device's failure does not stop the rest."""
     if not args.hosts:
-        if not args.config.exists():
-            raise TilegateError(
-                f"There is no {args.config}. Name a device, such as pi@line1, or give --config."
-            )
-        config = load_config(args.config)
-        os.nice(NICENESS)  # Checking a model must not take the processor from the line.
-        _print(args, {"ok": True} | here(config))
+        _print(args, {"ok": True} | here(line_here(args)))
         return 0
-    if args.config != DEFAULT_PATH:
-        args.device_config = args.device_config or str(args.config)
     failed = []
     # One after another, since ssh may ask for a password.
     for name in dict.fromkeys(args.hosts):
         try:
-            report = _parse(Host.of(name, args).tilegate("deploy", *words, "--json", stdin=stdin))
+            report = _parse(device(name, args).tilegate("deploy", *words, "--json", stdin=stdin))
         except TilegateError as error:
             report = {"ok": False, "message": str(error)}
             failed.append(name)
@@ -48,6 +40,25 @@ def on_each(
     if failed:
         raise TilegateError(f"{len(failed)} of {len(set(args.hosts))} devices failed: {', '.join(failed)}.")
     return 0
+
+
+def line_here(args: argparse.Namespace) -> Config:
+    if not args.config.exists():
+        raise TilegateError(f"There is no {args.config}. Name a device, such as pi@line1, or give --config.")
+    os.nice(NICENESS)  # Checking a model must not take the processor from the line.
+    return load_config(args.config)
+
+
+def device(name: str, args: argparse.Namespace) -> Host:
+    if args.config != DEFAULT_PATH:
+        args.device_config = args.device_config or str(args.config)
+    return Host.of(name, args)
+
+
+def fetch_zip(host: Host, *words: str) -> bytes:
+    """A shell's start-up files may have printed something before it."""
+    output = host.tilegate(*words)
+    return output[max(0, output.find(b"PK\3\4")) :]
 
 
 def _parse(output: bytes) -> Report:

@@ -35,7 +35,7 @@ _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
 _NOT_CLASSES = (CAMERA_FILE, PRODUCT_FILE, "labels.csv")
 
 
-class Product(msgspec.Struct):
+class Origin(msgspec.Struct):
     """Whose tiles a folder holds."""
 
     recipe: str
@@ -104,7 +104,7 @@ def _unpack(stream: IO[bytes], folder: Path, recipe: str | None, host: str) -> t
 
         reviewed = msgspec.json.decode(read(LISTING), type=Listing).tiles
         tiles = _of_one_recipe(reviewed, recipe)
-        _check_product(folder, product := Product(tiles[0].recipe, host), reviewed)
+        _check_product(folder, product := Origin(tiles[0].recipe, host), reviewed)
         tiles = _of_one_camera(tiles, folder)
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / PRODUCT_FILE, msgspec.json.encode(product) + b"\n")
@@ -140,7 +140,7 @@ def _of_one_recipe(tiles: list[Reviewed], recipe: str | None) -> list[Reviewed]:
     return [tile for tile in tiles if recipe in (None, tile.recipe)]
 
 
-def _check_product(folder: Path, product: Product, reviewed: list[Reviewed]) -> None:
+def _check_product(folder: Path, product: Origin, reviewed: list[Reviewed]) -> None:
     """Refuses a folder with another's tiles. A name is not enough: every line's first recipe may share one."""
     present = {path.name for path in folder.glob("*/*.png") if _PULLED.fullmatch(path.name)}
     if not present:
@@ -157,9 +157,9 @@ def _check_product(folder: Path, product: Product, reviewed: list[Reviewed]) -> 
         raise TilegateError(f"{folder} holds tiles of another line, or of an earlier journal. {remedy}")
 
 
-def _read_product(folder: Path) -> Product | None:
+def _read_product(folder: Path) -> Origin | None:
     try:
-        return msgspec.json.decode((folder / PRODUCT_FILE).read_text(encoding="utf-8-sig"), type=Product)
+        return msgspec.json.decode((folder / PRODUCT_FILE).read_text(encoding="utf-8-sig"), type=Origin)
     except (FileNotFoundError, ValueError, RecursionError):
         return None  # The pictures' names decide alone.
 

@@ -46,7 +46,8 @@ class Host:
 
     def tilegate(self, *words: str, stdin: bytes = b"", stdout: IO[bytes] | None = None) -> bytes:
         config = [f"--config={self.config}"] if self.config else []
-        return self.run(self.program, *words, *config, stdin=stdin, stdout=stdout)
+        options = words.index("--") if "--" in words else len(words)
+        return self.run(self.program, *words[:options], *config, *words[options:], stdin=stdin, stdout=stdout)
 
     def run(self, *words: str, stdin: bytes = b"", stdout: IO[bytes] | None = None) -> bytes:
         """Returns what the command printed, unless `stdout` takes it."""

@@ -22,6 +22,7 @@ COMMANDS = {
     "config": ("edge.commands.config", "print a configuration to start from, or check one"),
     "run": ("edge.commands.run", "inspect and sort tiles until stopped"),
     "status": ("edge.commands.status", "show the running line's state, counts and alarms"),
+    "recipe": ("deploy.commands.recipe", "list, switch, change, copy or export the line's products"),
     "acknowledge": ("edge.commands.acknowledge", "clear a fault, so that the belt can start again"),
     "trial": ("edge.commands.trial", "judge and record tiles without moving a gate"),
     "password": ("edge.commands.password", "give an operator a password for the console"),

@@ -1,4 +1,4 @@
-"""`tilegate deploy push`: a new model for a running line."""
+"""`tilegate deploy push`: a new model, or a whole recipe, for a running line."""
 
 import argparse
 import sys
@@ -6,11 +6,13 @@ from pathlib import Path
 
 from deploy.hosts import Report, add_host_arguments, on_each
 from edge.config import Config
-from edge.model.bundle import MAX_BYTES, read_bundle
+from edge.model.bundle import MAX_BYTES
+from edge.model.recipe import RecipeFile, read_recipe, read_settings
+from edge.terms.errors import TilegateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model, or a recipe that was exported")
     add_host_arguments(parser)
     parser.add_argument(
         "--shadow", action="store_true", help="let it judge beside the line's model, moving no gate"
@@ -19,23 +21,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe", metavar="NAME", help="for this product (default: the configuration's model)"
     )
     parser.add_argument(
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help="the recipe's size, exposure, rules... (default: as they are)",
+    )
+    parser.add_argument(
         "--from-stdin", action="store_true", help=argparse.SUPPRESS
     )  # MODEL is only its name.
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.settings and args.shadow:
+        raise TilegateError("A shadow judges by its recipe's own settings. Leave out --settings.")
     if args.from_stdin:
-        content = sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        read_bundle(args.model)
-        content = args.model.read_bytes()
+        return send(args, sys.stdin.buffer.read(MAX_BYTES + 1), args.model.name, args.shadow)
+    bundle = read_recipe(args.model).bundle
+    content = (
+        RecipeFile(bundle, read_settings(args.settings)).pack() if args.settings else args.model.read_bytes()
+    )
+    return send(args, content, args.model.name, args.shadow)
 
+
+def send(args: argparse.Namespace, content: bytes, name: str, shadow: bool = False) -> int:
     def here(config: Config) -> Report:
         from deploy.models.change import push, push_shadow
 
-        return {
-            "message": (push_shadow if args.shadow else push)(config, content, args.model.name, args.recipe)
-        }
+        return {"message": (push_shadow if shadow else push)(config, content, name, args.recipe)}
 
-    words = ["push", f"./{args.model.name}", "--from-stdin"] + ["--shadow"] * args.shadow
+    words = ["push", f"./{name}", "--from-stdin"] + ["--shadow"] * shadow
     return on_each(args, here, words + [f"--recipe={args.recipe}"] * (args.recipe is not None), content)

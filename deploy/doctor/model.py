@@ -10,15 +10,16 @@ from deploy.doctor.marks import check_smallest_defect
 from deploy.doctor.pace import blur_mm, check_blur, check_first_gate, check_rate, time_inspection
 from edge.config import Config
 from edge.files.pictures import decode_picture, find_pictures, read_picture
-from edge.station.fit import line_station
+from edge.station.fit import fit_recipe, read_trained
 from edge.station.optics import Optics
 from edge.terms.errors import TilegateError
 
 MOST_SMEAR_PX = 50
 
 
-def check_model(config: Config, path: Path) -> Iterator[Finding]:
-    station = line_station(config, path)
+def check_model(line: Config, path: Path) -> Iterator[Finding]:
+    config, _, station, _, _ = fit_recipe(line, read_trained(path), path)
+    assert station
     optics, model = station.optics, station.model
     golden = [decode_picture(png, f"A golden tile of {path}") for png in model.bundle.golden_pictures]
     if not golden:

@@ -32,7 +32,7 @@ class Installer:
         """`config` and `model` are for a device that has none yet."""
         check_system(machine)
         self._machine, self._release = machine, Release(machine, wheels)
-        self._example = _for_device(SOURCE / "edge/config/line.toml")
+        self._example = example_config()
         present = machine.read(CONFIG)
         needs = needs_of(_for_device(config) if config and present in ("", self._example) else present)
         self._unit = needs.unit
@@ -62,6 +62,7 @@ class Installer:
             return [*lines, "Check the line with `sudo tilegate doctor`."]
         todo = [f"Describe the line in {CONFIG}."] if self._is_example else []
         todo.append("Push a model from the workstation: tilegate deploy push MODEL USER@HOST")
+        todo.append("Or, to set a product up in the console: tilegate recipe new NAME")
         todo.append("Run `sudo tilegate deploy install` again, which starts it.")
         why = self._probed["model_problem"] if self._machine.path(MODEL).exists() else ""
         return [*lines, f"The line is not started yet. {why}".strip(), *(f"  - {line}" for line in todo)]
@@ -219,6 +220,11 @@ class Installer:
         output = machine.run("runuser", "-u", USER, "--", *probe, *(["--pi"] if machine.is_pi else []))
         found: dict[str, Any] = json.loads(output.splitlines()[-1])
         return found
+
+
+def example_config() -> str:
+    """What a device is given that has none."""
+    return _for_device(SOURCE / "edge/config/line.toml")
 
 
 def _for_device(config: Path) -> str:

@@ -28,12 +28,14 @@ def probe(config_path: Path, pi: bool) -> dict[str, object]:
         raise TilegateError("lgpio is missing. Run `sudo apt install python3-lgpio`, and install again.")
     from edge.camera.genicam import load_aravis
     from edge.daemon.recipes import Recipes
-    from edge.station.fit import line_station
+    from edge.model.recipe import read_recipe
+    from edge.station.fit import fit_recipe
 
     if config.camera.driver == "genicam":
         load_aravis()
     try:
-        line_station(config, Recipes(config.model).current())
+        path = Recipes(config.model).current()
+        fit_recipe(config, read_recipe(path), path)
         problem = ""
     except TilegateError as error:
         problem = str(error)

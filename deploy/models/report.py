@@ -45,6 +45,4 @@ def describe(config: Config) -> dict[str, object]:
 
 def _words(entry: Version) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at_s))
-    return (
-        f"{entry.model} ({f'{entry.name}, pushed by {entry.who}' if entry.name else 'put there'} on {when})"
-    )
+    return f"{entry.model or 'none yet'} ({f'{entry.name}, pushed by {entry.who}' if entry.name else 'put there'} on {when})"

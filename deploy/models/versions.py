@@ -1,4 +1,4 @@
-"""The models that one model file has held, kept beside it for rollback.
+"""What one recipe's file has held, kept beside it for rollback.
 
 The file itself says which is current. The list is written before it, and entries past the current one are
 ignored, so there is no moment at which a kill or a power cut could leave the two at odds.
@@ -11,10 +11,12 @@ import time
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from edge.daemon.models import shadow_path
 from edge.files.writing import write_atomically
 from edge.model.model import Model
+from edge.model.recipe import read_recipe
 from edge.terms.errors import TilegateError
 
 KEPT = 10
@@ -55,8 +57,13 @@ class Versions:
             places = [place for place, version in enumerate(self.earlier) if version.digest == digest]
             if places:
                 self.current, self.earlier = self.earlier[places[-1]], self.earlier[: places[-1]]
+                return
+            bundle = read_recipe(target).bundle
+            model = Model(bundle).model_id if bundle else ""
+            if self.earlier and self.earlier[-1].model == model:  # An operator has changed its settings.
+                self.current = replace(self.earlier.pop(), digest=digest)
             else:  # It was installed, or copied by hand.
-                self.current = Version(digest, Model(target).model_id, at_s=int(target.stat().st_mtime))
+                self.current = Version(digest, model, at_s=int(target.stat().st_mtime))
 
     def path(self, digest: str) -> Path:
         return self.folder / f"{digest}.tilegate"
@@ -75,6 +82,13 @@ class Versions:
 
     def retreat(self) -> None:
         self._become(self.earlier[-1], self.earlier[:-1], self.path(self.earlier[-1].digest).read_bytes())
+
+    def retire(self) -> None:
+        if self.current:
+            self.stage(self._content)
+            self.earlier, self.current = [*self.earlier, self.current], None
+            self._write_list(self.earlier)
+        self.target.unlink()
 
     def tidy(self) -> None:
         """Deletes refused and forgotten models, and the drafts of a push that was killed."""

@@ -1,15 +1,21 @@
-"""`tilegate capture`: collects training pictures through the daemon's own path."""
+"""`tilegate capture`: collects training pictures through the daemon's own path, whether or not that is running."""
 
 import argparse
+import contextlib
 import sys
+from itertools import islice
 from pathlib import Path
 
 from edge.calibrate.prompts import BELT_WARNING
 from edge.commands.run import run_line
-from edge.config import add_config_argument, load_config
+from edge.config import Config, add_config_argument, load_config
+from edge.config.recipe import for_product, product_of
+from edge.daemon.control import GetStatus, NoDaemon, ask
+from edge.daemon.recipes import Recipes
+from edge.daemon.tap import tapped_tiles
 from edge.files.pictures import find_pictures
 from edge.station.collector import Collector
-from edge.station.optics import Optics
+from edge.station.fit import camera_optics
 from edge.terms.errors import TilegateError
 from edge.terms.records import TileRecord
 
@@ -27,15 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.tiles is not None and args.tiles < 1:
         raise TilegateError("--tiles must be 1 or more.")
-    config = load_config(args.config)
-    collector = Collector(args.folder.absolute(), args.label, Optics(config.camera, config.size).record)
+    line = load_config(args.config)
+    try:
+        status = ask(line.runtime_folder, GetStatus())
+    except NoDaemon:
+        status = None
+    recipe = Recipes(line.model).starting()
+    config = for_product(line, recipe.name, product_of(recipe.product))
+    collector = Collector(args.folder.absolute(), args.label, camera_optics(line, config).record)
     before = len(find_pictures(collector.pictures))
-    if config.signals.line_ok_pin is not None:
-        print(BELT_WARNING, flush=True)
-        if not (args.start_belt or _agrees()):
-            raise TilegateError("The belt was not started. Type start when asked, or give --start-belt.")
-    print(f"Run `{args.label}` tiles past the camera. No gate will move. Ctrl-C ends it.", flush=True)
-    tiles = run_line(config, collect=collector, tiles=args.tiles, on_tile=_tell).counts.tiles
+    tiles = _from_daemon(line, recipe.name, collector, args) if status else _alone(line, collector, args)
     total = len(find_pictures(collector.pictures))
     if total == before:
         raise TilegateError(
@@ -45,6 +52,34 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _from_daemon(line: Config, recipe: str, collector: Collector, args: argparse.Namespace) -> int:
+    print(
+        f"Run `{args.label}` tiles past the camera. The line goes on sorting them as `{recipe}`. Ctrl-C ends it.",
+        flush=True,
+    )
+    number = 0
+    with contextlib.suppress(KeyboardInterrupt):
+        for number, tile in enumerate(
+            islice(filter(None, tapped_tiles(line.runtime_folder, recipe)), args.tiles), 1
+        ):
+            collector.use(tile.camera)
+            _tell(number, collector(tile.located))
+    return number
+
+
+def _alone(line: Config, collector: Collector, args: argparse.Namespace) -> int:
+    if line.signals.line_ok_pin is not None:
+        print(BELT_WARNING, flush=True)
+        if not (args.start_belt or _agrees()):
+            raise TilegateError("The belt was not started. Type start when asked, or give --start-belt.")
+    print(f"Run `{args.label}` tiles past the camera. No gate will move. Ctrl-C ends it.", flush=True)
+
+    def tell(tile: TileRecord) -> None:
+        _tell(tile.number, tile.verdict.reason if tile.verdict else tile.cause)
+
+    return run_line(line, collect=collector, tiles=args.tiles, on_tile=tell).counts.tiles
+
+
 def _agrees() -> bool:
     if not sys.stdin.isatty():
         return False
@@ -52,6 +87,5 @@ def _agrees() -> bool:
     return sys.stdin.readline().strip().lower() == "start"
 
 
-def _tell(tile: TileRecord) -> None:
-    reason = tile.verdict.reason if tile.verdict else tile.cause
-    print(f"tile {tile.number}: {f'not saved, {reason}' if reason else 'saved'}", flush=True)
+def _tell(number: int, problem: str) -> None:
+    print(f"tile {number}: {f'not saved, {problem}' if problem else 'saved'}", flush=True)

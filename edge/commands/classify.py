@@ -17,7 +17,7 @@ from edge.files import tables
 from edge.files.pictures import find_pictures
 from edge.files.writing import write_atomically
 from edge.progress import progress
-from edge.station.fit import folder_station
+from edge.station.fit import check_no_scale, file_optics, line_station
 from edge.station.inspector import Inspector
 from edge.station.rule_files import read_rules
 from edge.station.station import Station
@@ -56,7 +56,8 @@ def run(args: argparse.Namespace) -> int:
     judge: Inspector | Station
     if args.config:
         rules = read_rules(args.rules) if args.rules else None
-        judge = folder_station(load_config(args.config), args.model, rules, args.mm_per_px)
+        check_no_scale(args.mm_per_px)
+        judge = line_station(load_config(args.config), args.model, rules, file_optics)
     else:
         judge = Inspector(args.model, mm_per_px=args.mm_per_px, rules=args.rules)
     if args.marked and any(args.marked.resolve().is_relative_to(path.resolve()) for path in args.paths):

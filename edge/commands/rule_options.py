@@ -15,5 +15,5 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
         "--rules",
         type=Path,
         metavar="FILE",
-        help="grade by these (with --config, the default is MODEL's own)",
+        help="grade by these (default: a recipe's own)",
     )

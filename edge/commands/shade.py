@@ -13,10 +13,11 @@ from edge.calibrate.references import References, add_to, check_same_camera, lea
 from edge.files.memory import enough_memory
 from edge.files.pictures import find_pictures, read_picture
 from edge.files.writing import write_atomically
-from edge.model.bundle import Bundle, check_model_destination, read_bundle
+from edge.model.bundle import Bundle, check_model_destination
 from edge.model.colour import Colorimeter, difference
 from edge.model.shades import lot_of
 from edge.progress import progress
+from edge.station.fit import read_trained
 from edge.station.inspector import Inspector
 from edge.terms.errors import TilegateError
 from edge.terms.lots import MOST_TOLERANCE, Profile, Shades
@@ -64,9 +65,11 @@ def run(args: argparse.Namespace) -> int:
     shades = learn(references, args.tolerance, profile)
     lines += _describe(shades, references)
     if args.model:
-        bundle = add_to(read_bundle(args.model), shades, references)
+        file = read_trained(args.model)
+        assert file.bundle
+        bundle = add_to(file.bundle, shades, references)
         lines += _cautions(bundle, references)
-        write_atomically(args.output, bundle.pack())
+        write_atomically(args.output, bundle.pack() if file.plain else file._replace(bundle=bundle).pack())
         lines.append(f"Wrote {args.output}.")
     print("\n".join(lines), file=sys.stderr if args.json else sys.stdout)
     return _try(shades, files, args.json) if files else 0

@@ -15,6 +15,7 @@ MEANINGS = {
     "fault": "line-OK is off until the fault is acknowledged",
     "trial": "tiles are judged and recorded, and NO GATE MOVES",
 }
+SETTING_UP = "none: the recipe is being set up, and no tile passes"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +41,8 @@ def _as_text(status: Status) -> str:
     if status.trial and status.state != "trial":
         lines.append(f"trial   on: {MEANINGS['trial']}")
     lines += [
-        f"model   {status.model or 'not loaded yet'}",
+        f"recipe  {status.recipe or 'not loaded yet'}{f', changing to {status.next_recipe}' * bool(status.next_recipe)}",
+        f"model   {status.model or (SETTING_UP if status.inspecting else 'not loaded yet')}",
         f"tiles   {counts.tiles}: {counts.passed} passed, {counts.diverted} did not; "
         f"{counts.uninspected} uninspected",
         f"belt    {status.speed_mm_s:.0f} mm/s, {len(status.in_flight)} in flight{spare}",

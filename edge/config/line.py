@@ -105,6 +105,14 @@ class GateSettings(Section, frozen=True, kw_only=True):
         if self.rejected_for and (self.takes != "rejects" or self.classes or self.lots):
             raise ValueError('rejected_for needs takes = "rejects", and no `classes` or `lots`')
 
+    def hold_for(self, longer_mm: float) -> float:
+        """For a tile that reaches so much further from its middle than the line's own."""
+        return self.hold_mm and self.hold_mm + max(0.0, longer_mm)
+
+    def confirm_for(self, longer_mm: float) -> float:
+        """A shorter tile comes to the sensor later."""
+        return self.confirm_mm + max(0.0, -longer_mm)
+
     @property
     def takes_all(self) -> bool:
         """Every reject, or every good tile, that no other gate names."""

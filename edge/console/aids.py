@@ -18,21 +18,20 @@ EDGE_SHARE = 0.002
 CLIPPED_BGR = (60, 40, 255)
 
 
-class Aids(NamedTuple):
-    picture: str
-    """With what is burnt out in red."""
-    detail: str
-    """The middle, pixel for pixel."""
-    size: tuple[int, int]
-    focus: float
-    histogram: list[float]
+class Exposure(NamedTuple):
+    levels: np.ndarray
+    """The share of the pixels at each."""
     clipped: float
     bright: int
 
     @property
+    def burnt(self) -> bool:
+        return self.clipped > MOST_CLIPPED
+
+    @property
     def advice(self) -> str:
         """Empty if the exposure is right."""
-        if self.clipped > MOST_CLIPPED:
+        if self.burnt:
             return (
                 "Too bright: defects in the red parts cannot be seen. Shorten the exposure or close the iris."
             )
@@ -43,25 +42,44 @@ class Aids(NamedTuple):
         )
 
 
+class Aids(NamedTuple):
+    picture: str
+    """With what is burnt out in red."""
+    detail: str
+    """The middle, pixel for pixel."""
+    size: tuple[int, int]
+    focus: float
+    histogram: list[float]
+    exposure: Exposure
+
+
+def exposure_of(frame: np.ndarray) -> Exposure:
+    peak = _peak(frame)
+    levels = cv2.calcHist([peak], [0], None, [256], [0, 256]).ravel() / peak.size
+    return Exposure(levels, float(levels[WHITE:].sum()), int(np.searchsorted(np.cumsum(levels), 0.99)))
+
+
+def _peak(frame: np.ndarray) -> np.ndarray:
+    """One burnt-out channel hides a stain, however dim the other two are."""
+    return cv2.max(cv2.max(*(planes := cv2.split(frame))[:2]), planes[2]) if frame.ndim == 3 else frame
+
+
 def measure(frame: np.ndarray) -> Aids:
     height, width = frame.shape[:2]
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) if frame.ndim == 3 else frame
-    # One burnt-out channel hides a stain, however dim the other two are.
-    peak = cv2.max(cv2.max(*(planes := cv2.split(frame))[:2]), planes[2]) if frame.ndim == 3 else frame
-    levels = cv2.calcHist([peak], [0], None, [256], [0, 256]).ravel() / peak.size
+    exposure = exposure_of(peak := _peak(frame))
     shown = shrunk(frame, PICTURE_PX)
     shown = shown if frame.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2BGR)
     shown[shrunk(cv2.compare(peak, WHITE, cv2.CMP_GE), PICTURE_PX) > 0] = CLIPPED_BGR
     left, top = max(0, (width - DETAIL_PX[0]) // 2), max(0, (height - DETAIL_PX[1]) // 2)
-    bins = np.sqrt(levels.reshape(BINS, -1).sum(axis=1))
+    bins = np.sqrt(exposure.levels.reshape(BINS, -1).sum(axis=1))
     return Aids(
         picture=data_address(shown, "jpeg"),
         detail=data_address(frame[top : top + DETAIL_PX[1], left : left + DETAIL_PX[0]], "png"),
         size=(width, height),
         focus=focus(grey),
         histogram=(bins / bins.max()).tolist(),
-        clipped=float(levels[WHITE:].sum()),
-        bright=int(np.searchsorted(np.cumsum(levels), 0.99)),
+        exposure=exposure,
     )
 
 

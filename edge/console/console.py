@@ -5,7 +5,9 @@ import time
 from contextlib import AbstractContextManager
 
 from edge.config import Config
+from edge.config.recipe import for_product, product_of
 from edge.console.evidence import Evidence
+from edge.console.guide import Guide
 from edge.console.logins import Logins
 from edge.console.shifts import Span, stretch_at
 from edge.daemon.control import Request, ask, ask_to_change
@@ -29,6 +31,7 @@ class Console:
         self.logins = Logins(config.console.operators)
         self.metrics = Metrics(poller)
         self.evidence = Evidence(config.journal.folder)
+        self.guide = Guide(config)
         self._reviews: dict[int, browse.Review] = {}
 
     @property
@@ -36,6 +39,12 @@ class Console:
         if status := self.poller.view.status:
             return status
         raise TilegateError("The line's daemon does not answer. Wait a moment, then see its log.")
+
+    @property
+    def running(self) -> Config:
+        """The configuration as the running recipe changes it."""
+        status = self.poller.view.status
+        return for_product(self.config, status.recipe, product_of(status.product)) if status else self.config
 
     def ask(self, request: Request) -> Status:
         return ask(self.config.runtime_folder, request)

@@ -23,6 +23,7 @@ from edge.console.pages import (
     live,
     login,
     monitors,
+    product,
     recipes,
     review,
     rules,
@@ -37,7 +38,7 @@ from edge.plant.poller import Poller
 from edge.plant.repeats import hush_repeats
 from edge.terms.errors import TilegateError
 
-PAGES = (live, tile, review, history, sensitivity, rules, recipes, setup, login, monitors)
+PAGES = (live, tile, review, history, sensitivity, rules, recipes, product, setup, login, monitors)
 STATIC = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 MOST_BODY_BYTES = 16_000
 PATIENCE_S = 120.0

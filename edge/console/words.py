@@ -1,6 +1,7 @@
 """The line's terms, as an operator reads them."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -22,6 +23,8 @@ _CAUSES = {
     "vision failed": "The camera or the inspector had failed.",
     "starting": "The line was still starting.",
     "fault": "The line was in a fault.",
+    "changeover": "It came while the line was changing to another product.",
+    "set-up": "Its recipe had no model yet.",
     "lifted off": "It was lifted off the belt after a fault.",
     "left on belt": "It was still on the belt when the line stopped.",
 }
@@ -75,6 +78,10 @@ def why(tile: RecordedTile) -> str:
 
 def cause(code: str) -> str:
     return _CAUSES.get(code, f"The line could not trust it: {code}.")
+
+
+def for_a_shell(name: str) -> str:
+    return "-- " * name.startswith("-") + shlex.quote(name)
 
 
 def names(text: str) -> Markup:

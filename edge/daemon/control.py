@@ -62,7 +62,11 @@ class WantPicture(BaseRequest, frozen=True, tag="picture"):
     """Have the viewfinder's file kept up to date for a few seconds."""
 
 
-Request = GetStatus | GetTiles | WantPicture | Acknowledge | SetTrial | LabelTile | Change
+class WantTiles(BaseRequest, frozen=True, tag="collect"):
+    """Have each tile's picture left in the runtime folder for a few seconds."""
+
+
+Request = GetStatus | GetTiles | WantPicture | WantTiles | Acknowledge | SetTrial | LabelTile | Change
 
 
 class NoDaemon(TilegateError):

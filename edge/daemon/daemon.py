@@ -30,7 +30,7 @@ from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Routing
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Alive, Failed, FromVision, Ready
+from edge.terms.messages import Alive, Failed, FromVision, Ready, Recipe
 from edge.terms.records import EventRecord, Record, TileRecord
 from edge.terms.status import Status
 from edge.terms.units import MS, NEVER, S
@@ -55,6 +55,9 @@ class StandIn(Protocol):
     @property
     def due_ns(self) -> int: ...
 
+    def feed(self, recipe: str, product: str) -> None:
+        """The plant sends the tiles that the line is set for."""
+
     def start(self) -> None: ...
 
     def advance(self, now_ns: int) -> None: ...
@@ -66,7 +69,7 @@ class StandIn(Protocol):
 
 def run_daemon(
     config: Config,
-    stand_in: Callable[[], StandIn] | None = None,
+    stand_in: Callable[[Recipe], StandIn] | None = None,
     collect: Callable[[Any], str] | None = None,
     tiles: int | None = None,
     on_tile: Callable[[TileRecord], None] | None = None,
@@ -75,24 +78,28 @@ def run_daemon(
 
     With `collect`, that gets each located tile in place of the model, no gate moves, and nothing is recorded.
     """
-    if not collect and not Recipes(config.model).current().is_file():
-        raise TilegateError(f"There is no model at {config.model}. Correct `model` in the configuration.")
+    recipe = Recipes(config.model).starting()
+    if not collect and not recipe.path:
+        raise TilegateError(
+            f"There is no model at {config.model}. Correct `model` in the configuration, "
+            "or begin with `tilegate recipe new NAME`."
+        )
     # Undone in reverse, so the outputs are off before anything that could hang is closed.
     with contextlib.ExitStack() as stack:
         latch = stack.enter_context(closing(Latch(config.runtime_folder)))
         notifier = stack.enter_context(closing(Notifier()))
-        vision = stack.enter_context(closing(Supervisor(config, collect)))
+        vision = stack.enter_context(closing(Supervisor(config, recipe, collect)))
         vision.tend(time.monotonic_ns())
         rules = Routing.of(config.gates)
         journal = (
             None if collect else stack.enter_context(Recorder(config.journal, rules, config.runtime_folder))
         )
         sidecar = None if collect else stack.enter_context(closing(Sidecar(config)))
-        mock = stack.enter_context(closing(stand_in())) if stand_in else None
+        mock = stack.enter_context(closing(stand_in(recipe))) if stand_in else None
         with _real_time(inherited=True):  # by lgpio's threads, which deliver the edges
             pins = stack.enter_context(open_pins(config, mock.pins if mock else None))
         stack.enter_context(_real_time(inherited=False))
-        daemon = Daemon(config, pins, vision, journal, sidecar, notifier, latch, mock, on_tile)
+        daemon = Daemon(config, recipe, pins, vision, journal, sidecar, notifier, latch, mock, on_tile)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 stack.callback(signal.signal, number, signal.signal(number, daemon.ask_to_stop))
@@ -103,6 +110,7 @@ class Daemon:
     def __init__(
         self,
         config: Config,
+        recipe: Recipe,
         pins: Pins,
         vision: Supervisor,
         journal: Recorder | None,
@@ -122,7 +130,7 @@ class Daemon:
         # A full collection over all that was imported would take longer than a gate may be late.
         gc.freeze()
         now_ns = time.monotonic_ns()
-        self._controller = Controller(config, now_ns, pins.eye_blocked, latch.left)
+        self._controller = Controller(config, now_ns, pins.eye_blocked, latch.left, recipe)
         self._requests = Requests(
             journal.run if journal else "", vision.send, self._controller.records.append
         )
@@ -151,7 +159,7 @@ class Daemon:
             if self._config.mqtt and self._ready:
                 self._linger(control)
         self._write_log()
-        self._latch.remember(controller.condition.unacknowledged)
+        self._latch.remember(controller.left_by_a_stop)
         gc.unfreeze()
         if self._start_failure:
             raise TilegateError(self._start_failure)
@@ -200,6 +208,8 @@ class Daemon:
         if self._mock:
             self._mock.advance(now_ns)
         self._pins.serve(self._controller, now_ns)
+        if self._mock:
+            self._mock.feed(*self._controller.products.coming[:2])
         return now_ns
 
     def _hear(self, messages: list[FromVision], now_ns: int) -> None:

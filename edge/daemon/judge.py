@@ -1,57 +1,78 @@
-"""Gives each located tile its verdict, and changes models between two tiles."""
+"""Gives each located tile its verdict, and loads other recipes while it does."""
 
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict, replace
+
 from edge.config import Config
+from edge.config.recipe import RecipeSettings, product_of
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import Recipes
 from edge.daemon.shadow import Answer, Job, Shadow
+from edge.daemon.sight import View
+from edge.daemon.tap import TileTap
 from edge.daemon.viewfinder import Viewfinder
 from edge.journal.keeper import PictureKeeper
 from edge.journal.model_copies import ModelCopies
-from edge.line.routing import Routing, check_grades, choose_gate
-from edge.station.fit import line_station, ready_with
+from edge.line.routing import Routing, choose_gate
+from edge.model.recipe import RecipeFile
+from edge.station.fit import Fitted, OpticsFor, camera_optics, fit_recipe
 from edge.station.optics import Optics
-from edge.station.rule_files import rules_beside
-from edge.station.station import Station
-from edge.terms.changes import Change, SelectRecipe, SetRules, SetShadow, SetThreshold, UseModel
+from edge.terms.changes import Change, SelectRecipe, SetProduct, SetRules, SetShadow, SetThreshold, UseModel
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Asked, Changed, FromVision, Judged, Look, Ready, Shadowed, ToJudge
+from edge.terms.messages import (
+    SET_UP,
+    Asked,
+    Changed,
+    FromVision,
+    Judged,
+    Look,
+    Prepared,
+    Ready,
+    Shadowed,
+    Tap,
+    ToJudge,
+)
 from edge.vision.located import Located
 
 SHADOW_DIED = "The shadow stopped answering, and sorting goes on without it. Push it again."
 UNASKED = 0
 
 
-class Running(NamedTuple):
-    trained: Station
-    station: Station
-    """The same, with the recipe's threshold."""
-    ready: Ready
+class Next(NamedTuple):
+    """A recipe that has passed its checks."""
 
-    @classmethod
-    def of(cls, trained: Station, name: str, threshold: float | None) -> "Running":
-        return cls(trained, trained.with_threshold(threshold), ready_with(trained, name, threshold))
+    fitted: Fitted
+    keep: Callable[[], None] = lambda: None
+    """Stores it, or the choice of it, so that no restart can quietly undo the change."""
+
+    @property
+    def view(self) -> View:
+        return View(self.fitted.config, self.fitted.optics)
 
 
 class Judge:
-    def __init__(self, config: Config, optics: Optics, keeper: PictureKeeper) -> None:
-        self._config, self._optics, self._keeper = config, optics, keeper
-        self._recipes = Recipes(config.model)
-        self._copies = ModelCopies(config.journal)
-        path = self._recipes.current()
-        self._run(self._open(path.stem, path))
-        self.viewfinder = Viewfinder(config.runtime_folder)
-        self._routing = Routing.of(config.gates)
-        self._doubtful = {gate.name for gate in config.gates if gate.scores}
+    def __init__(self, line: Config, keeper: PictureKeeper, optics_for: OpticsFor = camera_optics) -> None:
+        self._line, self._keeper, self._optics_for = line, keeper, optics_for
+        self._recipes = Recipes(line.model)
+        self._copies = ModelCopies(line.journal)
+        self._view: View | None = None
+        name = self._recipes.current().stem
+        self._run(self._fit(name, self._recipes.read(name)))
+        self.next: Next | None = None
+        """Another product, which waits for `conclude`."""
+        self._next_id = UNASKED
+        self.viewfinder, self._tap = Viewfinder(line.runtime_folder), TileTap(line.runtime_folder)
+        self._doubtful = {gate.name for gate in line.gates if gate.scores}
         self._shadow: Shadow | None = None
         self._answers: queue.SimpleQueue[Answer | Shadow] = queue.SimpleQueue()
-        self._loaded: queue.SimpleQueue[tuple[int, Running | Shadow | str | None]] = queue.SimpleQueue()
-        """After a request's id: the new model, the new shadow or none, or what went wrong."""
+        self._loaded: queue.SimpleQueue[tuple[int, Next | Shadow | str | None]] = queue.SimpleQueue()
+        """After a request's id: the new recipe, the new shadow or none, or what went wrong."""
         self._one_load = threading.Lock()
         self._start_shadow()
 
@@ -59,19 +80,36 @@ class Judge:
     def ready(self) -> Ready:
         return self._running.ready
 
+    @property
+    def view(self) -> View:
+        assert self._view
+        return self._view
+
+    def check_camera(self) -> None:
+        """Call it once the camera is open, and has told its make."""
+        if bundle := self._running.file.bundle:
+            self.view.optics.check_model(bundle.manifest.camera, bundle.manifest.colour)
+
     def __call__(self, lead_mm: float, located: Located, began_s: float) -> Iterator[FromVision]:
-        verdict = self._running.station.judge(located, began_s)
-        doubtful = choose_gate(self._routing, verdict) in self._doubtful or bool(verdict.defects)
-        picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
-        yield Judged(lead_mm, verdict, picture=picture)
-        # Only now that the verdict is on its way.
-        if self._shadow and not located.problem:
-            self._shadow.offer(Job(lead_mm, located.tile, verdict.reject, bool(picture)))
+        if station := self._running.station:
+            verdict = station.judge(located, began_s)
+            doubtful = choose_gate(self._routing, verdict) in self._doubtful or bool(verdict.defects)
+            picture = self._keeper.keep(located.tile, verdict, located=not located.problem, doubtful=doubtful)
+            yield Judged(lead_mm, verdict, picture=picture)
+            # Only now that the verdict is on its way.
+            if self._shadow and not located.problem:
+                self._shadow.offer(Job(lead_mm, located.tile, verdict.reject, bool(picture)))
+        else:
+            yield Judged(lead_mm, None, SET_UP)
+        if self._tap.wanted:
+            self._tap.offer(located, self.ready.recipe.name, self.view.optics.record)
 
     def hear(self, message: ToJudge) -> None:
-        """Tiles are judged as before until `tend` finds the model read and checked."""
+        """Tiles are judged as before until `tend` finds the recipe read and checked."""
         if isinstance(message, Look):
             self.viewfinder.want()
+        elif isinstance(message, Tap):
+            self._tap.want()
         else:
             threading.Thread(target=self._load, args=[message], name="load", daemon=True).start()
 
@@ -79,18 +117,16 @@ class Judge:
         """Call it between tiles."""
         while not self._loaded.empty():
             number, loaded = self._loaded.get()
-            if isinstance(loaded, Running):
-                before = self.ready
-                self._run(loaded)
-                if (before.recipe.name, before.recipe.rules) != (
-                    self.ready.recipe.name,
-                    self.ready.recipe.rules,
-                ):
-                    self._use_shadow(None)
-                    self._start_shadow()
+            if isinstance(loaded, Next) and self._is_other_product(loaded.fitted):
+                self.next, self._next_id = loaded, number
+                yield Prepared(loaded.fitted.ready.recipe)
+                continue
+            if isinstance(loaded, Next):
+                self._change_to(loaded.fitted)
             elif not isinstance(loaded, str):
                 self._use_shadow(loaded)
             yield self._changed(number, loaded if isinstance(loaded, str) else "")
+        self._tap.tend()
         while not self._answers.empty():
             answer = self._answers.get()
             if isinstance(answer, Answer):
@@ -99,13 +135,35 @@ class Judge:
                 self._shadow = None
                 yield self._changed(UNASKED, SHADOW_DIED)
 
+    def conclude(self, problem: str) -> Changed:
+        """Ends the changeover to `next`. With a `problem`, the old product runs on."""
+        assert self.next
+        if not problem:
+            self._change_to(self.next.fitted)
+        self.next = None
+        return self._changed(self._next_id, problem)
+
     def close(self) -> None:
         self._copies.close()
+        self._tap.close()
         self._use_shadow(None)
 
-    def _run(self, running: Running) -> None:
-        self._running = running
-        self._optics.framing = running.station.optics.framing
+    def _is_other_product(self, fitted: Fitted) -> bool:
+        now, then = self.ready.recipe, fitted.ready.recipe
+        return (now.name, now.product) != (then.name, then.product)
+
+    def _change_to(self, fitted: Fitted) -> None:
+        """A shadow judges by the recipe's own camera and rules."""
+        stale = self._is_other_product(fitted) or fitted.ready.recipe.rules != self.ready.recipe.rules
+        self._run(fitted)
+        if stale:
+            self._use_shadow(None)
+            self._start_shadow()
+
+    def _run(self, fitted: Fitted) -> None:
+        self._running, self._view = fitted, View(fitted.config, fitted.optics)
+        self._routing = Routing.of(fitted.config.gates)
+        fitted.optics.framing = fitted.station.optics.framing if fitted.station else None
 
     def _changed(self, number: int, problem: str) -> Changed:
         return Changed(number, self.ready, self._shadow.model if self._shadow else None, problem)
@@ -122,48 +180,65 @@ class Judge:
         return Shadowed(job.lead_mm, verdict, model, picture)
 
     def _start_shadow(self) -> None:
-        if (shadow := shadow_path(self._recipes.path(self.ready.recipe.name))).exists():
+        if self.ready.model and (shadow := shadow_path(self._recipes.path(self.ready.recipe.name))).exists():
             self.hear(Asked(UNASKED, SetShadow(path=str(shadow))))
 
     def _load(self, asked: Asked) -> None:
         with self._one_load:
             try:
-                self._loaded.put((asked.id, self._read(asked.change)))
+                loaded = self._read(asked.change)
+                if isinstance(loaded, Next) and not self._is_other_product(loaded.fitted):
+                    loaded.keep()
+                self._loaded.put((asked.id, loaded))
             except TilegateError as error:
                 self._loaded.put((asked.id, str(error)))
             except Exception as error:  # Whatever is wrong with the new model, the old one sorts on.
                 self._loaded.put((asked.id, f"It does not load: {error!r}. Train it again."))
 
-    def _read(self, change: Change) -> Running | Shadow | None:
-        """A choice is on the disk before it runs, so that no restart can quietly undo it."""
-        trained, _, ready = self._running
+    def _read(self, change: Change) -> Next | Shadow | None:
+        name, settings = self.ready.recipe.name, self._running.file.settings
         match change:
             case SetShadow():
                 return self._open_shadow(Path(change.path)) if change.path else None
             case SetThreshold():
-                if change.threshold is not None and trained.model.manifest.all_pass:
-                    raise TilegateError("Every grade of this model passes, so it has no threshold to set.")
-                self._recipes.set_threshold(ready.recipe.name, ready.model, change.threshold)
-                return Running.of(trained, ready.recipe.name, change.threshold)
+                return self._edited(replace(settings, threshold=change.threshold))
             case SetRules():
-                check_grades(self._routing, change.rules.grades)
-                trained = trained.with_rules(change.rules)
-                self._recipes.set_rules(ready.recipe.name, trained.rules)
-                return Running.of(trained, ready.recipe.name, ready.recipe.threshold)
+                return self._edited(replace(settings, rules=change.rules))
+            case SetProduct():
+                if change.recipe != name:
+                    raise TilegateError(f"The line is now on `{name}`, and no longer on `{change.recipe}`.")
+                return self._edited(replace(settings, **asdict(product_of(change.product))))
             case UseModel():
-                return self._open(ready.recipe.name, Path(change.path))
+                path = Path(change.path)
+                return Next(self._fit(name, self._recipes.read(name, path), path))
             case SelectRecipe():
-                running = self._open(change.name, self._recipes.path(change.name))
-                self._recipes.choose(change.name)
-                return running
+                fitted = self._fit(change.name, self._recipes.read(change.name))
+                return Next(fitted, partial(self._recipes.choose, change.name))
 
-    def _open(self, name: str, path: Path) -> Running:
-        trained = line_station(self._config, path, self._optics, rules_beside(self._recipes.path(name)))
-        running = Running.of(trained, name, self._recipes.threshold(name, trained.model.model_id))
-        self._copies.keep(trained.model.model_id, trained.model.bundle.pack())
-        return running
+    def _edited(self, settings: RecipeSettings) -> Next:
+        name, running = self.ready.recipe.name, self._running.file
+        if self._recipes.read(name)[:2] != running[:2]:
+            raise TilegateError(
+                f"The file of `{name}` is not the recipe that runs, and would be lost. Switch to `{name}` again first."
+            )
+        file = RecipeFile(running.bundle, settings)
+        return Next(self._fit(name, file), partial(self._recipes.write, name, file))
+
+    def _fit(self, name: str, file: RecipeFile, path: Path | None = None) -> Fitted:
+        fitted = fit_recipe(self._line, file, path or self._recipes.path(name), name, self._optics)
+        if file.bundle:
+            self._copies.keep(fitted.ready.model, file.bundle.pack())
+        return fitted
+
+    def _optics(self, line: Config, config: Config) -> Optics:
+        """Those that the pairing has, unless the tiles are to be seen otherwise."""
+        if self._view and (config.camera, config.size) == (self._view.config.camera, self._view.config.size):
+            return self._view.optics
+        optics = self._optics_for(line, config)
+        optics.identity = self._view.optics.identity if self._view else None
+        return optics
 
     def _open_shadow(self, path: Path) -> Shadow:
-        shadow = Shadow(self._config, path, self._answers)
+        shadow = Shadow(self._line, self.ready.recipe.name, self._running.file.settings, path, self._answers)
         self._copies.keep(shadow.model.model, shadow.bundle)
         return shadow

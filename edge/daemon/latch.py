@@ -12,7 +12,7 @@ from edge.terms.alarms import LAST_NUMBER, Unacknowledged
 from edge.terms.errors import TilegateError
 
 FILE_NAME = "latch.json"
-FILE_BYTES = 128
+FILE_BYTES = 256
 
 
 class Latch:

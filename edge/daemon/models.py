@@ -9,8 +9,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.terms.changes import Change, ChangeOutcome, SelectRecipe, SetRules, SetThreshold, UseModel
-from edge.terms.messages import Asked, Changed, Failed, FromVision, Ready, Recipe, ShadowModel, ToVision
+from edge.terms.changes import (
+    Change,
+    ChangeOutcome,
+    SelectRecipe,
+    SetProduct,
+    SetRules,
+    SetThreshold,
+    UseModel,
+)
+from edge.terms.messages import (
+    Asked,
+    Changed,
+    Failed,
+    FromVision,
+    Prepared,
+    Ready,
+    Recipe,
+    ShadowModel,
+    ToVision,
+)
 from edge.terms.records import EventRecord, ModelRecord, Record
 from edge.terms.status import Status
 
@@ -30,7 +48,7 @@ class Models:
         self._outcomes: dict[int, ChangeOutcome] = {}
         self._inspecting = False
         self._running = Ready("")
-        self._shadow = self._problem = ""
+        self._shadow = self._problem = self._next = self._rules = ""
 
     def ask(self, request: Change) -> int:
         """The request's id."""
@@ -46,12 +64,15 @@ class Models:
 
     def hear(self, message: FromVision, now_ns: int) -> None:
         if isinstance(message, Ready):
-            self._inspecting, self._running = True, message
+            self._inspecting = True
+            self._run(message)
             self._record_model(message, now_ns)
         elif isinstance(message, Failed):
             if self._asked:
                 self._conclude(self._asked.id, INTERRUPTED)
-            self._inspecting, self._asked, self._shadow = False, None, ""
+            self._inspecting, self._asked, self._shadow, self._next = False, None, "", ""
+        elif isinstance(message, Prepared):
+            self._next = message.recipe.name
         elif isinstance(message, Changed):
             self._take(message, now_ns)
 
@@ -61,17 +82,22 @@ class Models:
             status,
             inspecting=self._inspecting,
             recipe=recipe.name,
+            product=recipe.product,
+            next_recipe=self._next,
             classes=recipe.classes,
             threshold=_threshold(recipe),
             model_threshold=recipe.model_threshold,
             kinds=recipe.kinds,
             grades=recipe.rules.grades,
-            rules=recipe.rules.id,
+            rules=self._rules,
             shadow=self._shadow,
             switching=self._asked is not None,
             switch_problem=self._problem,
             changes=tuple(self._outcomes.values()),
         )
+
+    def _run(self, running: Ready) -> None:
+        self._running, self._rules = running, running.recipe.rules.id
 
     def _conclude(self, number: int, problem: str) -> None:
         self._problem = problem
@@ -81,7 +107,7 @@ class Models:
     def _take(self, changed: Changed, now_ns: int) -> None:
         request = None
         if self._asked and self._asked.id == changed.id:
-            request, self._asked = self._asked.change, None
+            request, self._asked, self._next = self._asked.change, None, ""
         if request or changed.problem:
             self._conclude(changed.id, changed.problem)
             action, detail = self._words(request, changed)
@@ -98,9 +124,12 @@ class Models:
             self._record_model(changed.running, now_ns)
         if changed.shadow and changed.shadow.model != self._shadow:
             self._record_model(changed.shadow, now_ns)
-        self._running, self._shadow = changed.running, changed.shadow.model if changed.shadow else ""
+        self._run(changed.running)
+        self._shadow = changed.shadow.model if changed.shadow else ""
 
     def _record_model(self, loaded: Ready | ShadowModel, now_ns: int) -> None:
+        if not loaded.model:
+            return
         record = partial(ModelRecord, at_ns=now_ns, model=loaded.model, features=loaded.features)
         if isinstance(loaded, Ready):
             self._record(record(path=loaded.recipe.path, rules=loaded.recipe.rules))
@@ -116,8 +145,13 @@ class Models:
                 return "threshold", f"{_threshold(was.recipe):.4g} -> {_threshold(now.recipe):.4g}"
             case SetRules():
                 return "rules", f"{was.recipe.rules.id or 'none'} -> {now.recipe.rules.id or 'none'}"
+            case SetProduct():
+                return "product", f"{was.recipe.product or '{}'} -> {now.recipe.product or '{}'}"
             case UseModel():
-                return "rollback" if request.back else "push", f"{was.model} -> {now.model}"
+                return (
+                    "rollback" if request.back else "push",
+                    f"{was.model or 'none'} -> {now.model or 'none'}",
+                )
         return "shadow", f"{self._shadow or 'none'} -> {changed.shadow.model if changed.shadow else 'none'}"
 
 

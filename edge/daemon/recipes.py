@@ -1,14 +1,15 @@
-"""Recipes: each NAME.tilegate beside the configured model, and what operators have chosen among them."""
+"""Recipes: each NAME.tilegate beside the configured model, and which of them is chosen."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-import tomlkit
+from msgspec.structs import replace
 
 from edge.files.writing import write_atomically
+from edge.model.recipe import RecipeFile, read_recipe
 from edge.terms.errors import TilegateError
-from edge.terms.rules import Rules, rules_path
+from edge.terms.messages import Recipe
 
 SUFFIX = ".tilegate"
 LONGEST_NAME = 100
@@ -16,7 +17,6 @@ LONGEST_NAME = 100
 
 class _Threshold(msgspec.Struct):
     model: str
-    """A threshold suits one model's scores, so it lapses when the recipe gets another."""
     value: Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
@@ -24,14 +24,15 @@ class _Choices(msgspec.Struct):
     format: Literal[1]
     recipe: str
     thresholds: dict[str, _Threshold] = {}
+    """Of recipes that are plain models. One moves into its recipe's file when that is next written."""
 
 
 class Recipes:
-    """Every call reads the disk, so the controller makes none."""
+    """Every call reads the disk, so the controller's loop makes none."""
 
     def __init__(self, configured: Path) -> None:
         self._configured = configured
-        self._file = configured.with_name(f"{configured.stem}.recipes.json")
+        self.choices_path = configured.with_name(f"{configured.stem}.recipes.json")
 
     def files(self) -> dict[str, Path]:
         found = {
@@ -49,50 +50,68 @@ class Recipes:
             )
         return self._configured.with_name(name + SUFFIX)
 
+    def existing(self, name: str) -> Path:
+        if not (path := self.path(name)).is_file():
+            names = [name for name, path in self.files().items() if path.is_file()]
+            raise TilegateError(f"There is no recipe `{name}`. The line has: {', '.join(names) or 'none'}.")
+        return path
+
+    def unused(self, name: str) -> Path:
+        """Names that differ only in case would be one file on many workstations, and one word to an operator."""
+        path = self.path(name)
+        for other, file in self.files().items():
+            if other.casefold() == name.casefold() and file.exists():
+                raise TilegateError(f"There is a recipe `{other}` already. Choose another name.")
+        return path
+
+    def collected(self, name: str) -> Path:
+        """The training folder that the console fills."""
+        return self._configured.parent / "collected" / self.path(name).stem
+
+    @property
+    def chosen(self) -> str:
+        return self._read().recipe
+
     def current(self) -> Path:
-        """The model that the line starts with. It never falls back on another product's."""
-        path = self.path(self._read().recipe)
+        """The recipe that the line starts with. It never falls back on another product's."""
+        path = self.path(self.chosen)
         if path != self._configured and not path.is_file():
             raise TilegateError(
                 f"The recipe `{path.stem}` was running, and {path} is gone. "
-                f"Put it back, or remove {self._file} to start with `{self._configured.stem}`."
+                f"Put it back, or remove {self.choices_path} to start with `{self._configured.stem}`."
             )
         return path
 
-    def threshold(self, name: str, model: str) -> float | None:
-        """None for the model's own."""
-        chosen = self._read().thresholds.get(name)
-        return chosen.value if chosen and chosen.model == model else None
+    def starting(self) -> Recipe:
+        """The name and product of `current`, with its path if it exists."""
+        if not (path := self.current()).is_file():
+            return Recipe(path.stem)
+        return Recipe(path.stem, str(path), product=read_recipe(path).settings.product)
+
+    def read(self, name: str, path: Path | None = None) -> RecipeFile:
+        """`path` is of a file that is to become this recipe."""
+        file = read_recipe(path or self.existing(name))
+        chosen = self._read().thresholds.get(name) if file.plain else None
+        if chosen and file.bundle and chosen.model == file.bundle.model_id:
+            return file._replace(settings=replace(file.settings, threshold=chosen.value))
+        return file
+
+    def write(self, name: str, file: RecipeFile) -> None:
+        _keep(self.path(name), file.pack())
 
     def choose(self, name: str) -> None:
-        self._write(msgspec.structs.replace(self._read(), recipe=name))
-
-    def set_threshold(self, name: str, model: str, value: float | None) -> None:
-        choices = self._read()
-        choices.thresholds.pop(name, None)
-        if value is not None:
-            choices.thresholds[name] = _Threshold(model, value)
-        self._write(choices)
-
-    def set_rules(self, name: str, rules: Rules) -> None:
-        _keep(rules_path(self.path(name)), tomlkit.dumps(msgspec.json.decode(rules.text)).encode())
-
-    def forget(self) -> None:
-        self._file.unlink(missing_ok=True)
+        choices = replace(self._read(), recipe=name)
+        _keep(self.choices_path, msgspec.json.format(msgspec.json.encode(choices)) + b"\n")
 
     def _read(self) -> _Choices:
         try:
-            return msgspec.json.decode(self._file.read_bytes(), type=_Choices)
+            return msgspec.json.decode(self.choices_path.read_bytes(), type=_Choices)
         except FileNotFoundError:
             return _Choices(1, self._configured.stem)
         except (ValueError, RecursionError):
             raise TilegateError(
-                f"{self._file} is damaged, or from a newer release. Remove it, then choose the recipe and "
-                "the threshold again."
+                f"{self.choices_path} is damaged, or from a newer release. Remove it, then choose the recipe again."
             ) from None
-
-    def _write(self, choices: _Choices) -> None:
-        _keep(self._file, msgspec.json.format(msgspec.json.encode(choices)) + b"\n")
 
 
 def _keep(path: Path, content: bytes) -> None:

@@ -16,11 +16,12 @@ from edge.daemon.control import (
     Request,
     SetTrial,
     WantPicture,
+    WantTiles,
 )
 from edge.daemon.models import Models
 from edge.line.controller import Controller
 from edge.terms.changes import Change
-from edge.terms.messages import Look, ToVision
+from edge.terms.messages import Look, Tap, ToVision
 from edge.terms.records import Record, ReviewRecord, TileRecord
 
 KEPT_TILES = 2000
@@ -44,9 +45,8 @@ class Requests:
     def note(self, record: Record) -> None:
         if isinstance(record, TileRecord):
             self._settled += 1
-            self._tiles.append(
-                replace(record, verdict=record.verdict and replace(record.verdict, features=()), shadow=None)
-            )
+            verdict = record.verdict and replace(record.verdict, features=())
+            self._tiles.append(replace(record, verdict=verdict, shadow=None, routing=""))
 
     def answer(self, request: Request, controller: Controller, now_ns: int) -> Reply:
         change = 0
@@ -68,6 +68,8 @@ class Requests:
                 )
             case WantPicture():
                 self._send(Look())
+            case WantTiles():
+                self._send(Tap())
             case _ if isinstance(request, Change):
                 if not self._run:
                     return Reply(

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from edge.config import Config
+from edge.config.recipe import RecipeSettings
 from edge.daemon.child import Child, Program, join_parent
-from edge.daemon.recipes import Recipes
-from edge.station.fit import line_station
-from edge.station.rule_files import rules_beside
+from edge.model.bundle import read_bundle
+from edge.model.recipe import RecipeFile
+from edge.station.fit import fit_recipe
 from edge.terms.errors import TilegateError
 from edge.terms.messages import ShadowModel
 from edge.terms.verdict import Verdict
@@ -50,11 +52,21 @@ class Answer(NamedTuple):
 class Shadow:
     """The vision process's end. Only the constructor waits, so call that on another thread."""
 
-    def __init__(self, config: Config, path: Path, answers: "queue.SimpleQueue[Answer | Shadow]") -> None:
-        """`answers` gets the shadow itself if it ends unasked. It is not restarted."""
+    def __init__(
+        self,
+        line: Config,
+        name: str,
+        settings: RecipeSettings,
+        path: Path,
+        answers: "queue.SimpleQueue[Answer | Shadow]",
+    ) -> None:
+        """It judges as the recipe `name` would with this model.
+
+        `answers` gets the shadow itself if it ends unasked. It is not restarted.
+        """
         self._answers, self._closed = answers, False
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._child = Child(SHADOW, lambda: (config, path))
+        self._child = Child(SHADOW, lambda: (line, name, replace(settings, threshold=None), path))
         self._child.tend(time.monotonic_ns())
         loaded: ShadowLoaded | str = "The shadow did not start. Check the free memory."
         with contextlib.suppress(EOFError, OSError):
@@ -89,9 +101,10 @@ class Shadow:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    link, (config, path) = join_parent(hears=tuple[tuple[int, ...], bytearray])
+    link, (line, name, settings, path) = join_parent(hears=tuple[tuple[int, ...], bytearray])
     try:
-        station = line_station(config, path, rules=rules_beside(Recipes(config.model).current()))
+        station = fit_recipe(line, RecipeFile(read_bundle(path), settings), path, name).station
+        assert station
     except TilegateError as error:
         link.send(str(error))
         return

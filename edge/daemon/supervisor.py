@@ -5,7 +5,7 @@ from typing import Any
 
 from edge.config import Config
 from edge.daemon.child import Child, Ended, Program
-from edge.terms.messages import Failed, FromVision, Ready, ToVision
+from edge.terms.messages import Failed, FromVision, Ready, Recipe, ToVision
 from edge.terms.units import S
 
 START_NS = 60 * S
@@ -16,8 +16,8 @@ VISION = Program("edge.daemon.vision", FromVision, START_NS, SILENCE_NS)
 
 
 class Supervisor:
-    def __init__(self, config: Config, collect: Callable[[Any], str] | None) -> None:
-        self._child = Child(VISION, lambda: (config, collect))
+    def __init__(self, config: Config, recipe: Recipe, collect: Callable[[Any], str] | None) -> None:
+        self._child = Child(VISION, lambda: (config, recipe, collect))
         self._ready = False
 
     @property

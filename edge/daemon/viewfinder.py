@@ -11,6 +11,15 @@ WANTED_S = 5.0
 EVERY_S = 0.25
 
 
+def latest_picture(runtime_folder: Path) -> tuple[Path, float]:
+    """Its file, and when that was written. That is 0 if there is none."""
+    path = runtime_folder / FILE_NAME
+    try:
+        return path, path.stat().st_mtime
+    except FileNotFoundError:
+        return path, 0.0
+
+
 class Viewfinder:
     def __init__(self, runtime_folder: Path) -> None:
         self._path = runtime_folder / FILE_NAME

@@ -26,6 +26,17 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
+    try:
+        with path.open("rb") as file:
+            return parse_toml(file.read(MAX_BYTES + 1), path, kind)
+    except FileNotFoundError:
+        raise TilegateError(
+            f"{path} does not exist. Name the configuration with --config; "
+            "`tilegate config` prints one to start from."
+        ) from None
+
+
+def parse_toml(content: bytes, path: Path, kind: type[T]) -> T:
     """A `Path` field is taken relative to the file."""
 
     def to_path(_: type, value: Any) -> Path:
@@ -33,7 +44,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
             raise ValueError("expected a path in quotes")
         return path.absolute().parent / value
 
-    table = _parse(path)
+    table = _parse(content, path)
     layout = inspect.type_info(kind)
     try:
         _check(table, layout, "", layout)
@@ -43,15 +54,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
         raise TilegateError(f"{path}: {message}{'' if message.endswith('?') else '.'}") from None
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise TilegateError(
-            f"{path} does not exist. Name the configuration with --config; "
-            "`tilegate config` prints one to start from."
-        ) from None
+def _parse(content: bytes, path: Path) -> dict[str, Any]:
     if len(content) > MAX_BYTES:
         raise TilegateError(
             f"{path} is over {MAX_BYTES // 1000} kB, so it is no configuration. Check the path."

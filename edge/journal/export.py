@@ -44,7 +44,7 @@ def export_tiles(reader: Reader, stretch: Stretch, file: TextIO, disagreements: 
         text_cells(*(f"feature:{name}" for name in features)),
         lambda tile: feature_cells(tile.model, len(values := tile.values))(*values),
     )
-    del columns["accounted"]
+    del columns["accounted"], columns["routing"]
     columns["defects"] = Column(
         ",".join(["defect_count", *(f"defect_{name}" for name in SUREST), "defects"]), _defects
     )

@@ -1,4 +1,4 @@
-"""Format 2 adds the kind of each reject, defects, grades and sizes. Once it is released, nothing here may change.
+"""Format 2 adds the kind of each reject, defects, grades, sizes and lanes. Once it is released, nothing here may change.
 
 Writing the kind into millions of old rows would copy the whole file through its log. So SQLite derives it
 for them as they are read, and only the roll-ups are written anew.
@@ -25,6 +25,7 @@ _COLUMNS = (
     ("rules", "TEXT", "''"),
     ("accounted", "INTEGER", "0"),
     ("defects", "TEXT", "''"),
+    ("routing", "TEXT", "''"),
 )
 
 _KIND_OF_OUTCOME = """

@@ -102,8 +102,10 @@ class Reader:
                 places[kind][cell] += count
         return places
 
-    def routing(self, run: int) -> str:
-        row = self._db.execute("SELECT rules FROM runs WHERE id = ?", [run]).fetchone()
+    def routing(self, run: int, own: str = "") -> str:
+        """That of a run, unless a tile's recipe had its `own`."""
+        table = "rules" if own else "runs"
+        row = self._db.execute(f"SELECT rules FROM {table} WHERE id = ?", [own or run]).fetchone()
         return row[0] if row else "null"
 
     def picture(self, tile: RecordedTile) -> Path | None:

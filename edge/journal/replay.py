@@ -63,12 +63,12 @@ def replay(
     rules: Rules | None = None,
 ) -> Replay:
     rejudge = Rejudge(reader, other, rules)
-    routing_of = cache(lambda run: msgspec.json.decode(reader.routing(run), type=Routing | None))
+    routing_of = cache(lambda *ids: msgspec.json.decode(reader.routing(*ids), type=Routing | None))
     result = Replay()
     for tile in tiles:
         result.tiles += 1
         try:
-            if not (routing := routing_of(tile.run)):
+            if not (routing := routing_of(tile.run, tile.routing)):
                 raise CannotJudge("the routing rules of its run are not recorded")
             verdict, from_picture = rejudge(tile)
         except CannotJudge as why:

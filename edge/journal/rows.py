@@ -8,6 +8,7 @@ import msgspec
 
 from edge.terms.defects import Defect
 from edge.terms.records import TileRecord
+from edge.terms.rules import id_of
 from edge.terms.verdict import rejected_for, verdict_word
 
 
@@ -52,6 +53,8 @@ class RecordedTile(NamedTuple):
     accounted: int
     defects: str
     """JSON, or empty."""
+    routing: str
+    """The id of its recipe's lanes in the table of rules. Empty if they were the run's."""
 
     @classmethod
     def of(cls, row: int, run: int, at_ms: int, tile: TileRecord) -> "RecordedTile":
@@ -98,6 +101,7 @@ class RecordedTile(NamedTuple):
             rules=verdict.rules if verdict else "",
             accounted=int(bool(verdict and verdict.accounted)),
             defects=msgspec.json.encode(verdict.defects).decode() if verdict and verdict.defects else "",
+            routing=tile.routing and id_of(tile.routing),
         )
 
     @property

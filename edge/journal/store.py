@@ -34,6 +34,7 @@ def _insert(table: str, columns: Sequence[str]) -> str:
     return f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})"
 
 
+_ADD_RULES = "INSERT OR IGNORE INTO rules VALUES (?, ?)"
 _ADD_TILE, _ADD_EVENT = _insert("tiles", RecordedTile._fields), _insert("events", Event._fields)
 
 
@@ -89,7 +90,9 @@ class Store:
             first_id = max(least_id, self._end("max") + 1)
             for row, (at_ms, record) in enumerate(entries, first_id):
                 if isinstance(record, TileRecord):
-                    db.execute(_ADD_TILE, RecordedTile.of(row, run_id, at_ms, record))
+                    db.execute(_ADD_TILE, tile := RecordedTile.of(row, run_id, at_ms, record))
+                    if tile.routing:
+                        db.execute(_ADD_RULES, (tile.routing, record.routing))
                 elif isinstance(record, ModelRecord):
                     self._add_model(row, run_id, at_ms, record)
                 elif isinstance(record, ReviewRecord):
@@ -144,7 +147,7 @@ class Store:
             (model.model, row, msgspec.json.encode(model.features).decode(), bundle),
         )
         if model.rules:
-            self._db.execute("INSERT OR IGNORE INTO rules VALUES (?, ?)", (model.rules.id, model.rules.text))
+            self._db.execute(_ADD_RULES, (model.rules.id, model.rules.text))
 
     def _read_bundle(self, path: Path) -> bytes | None:
         return _read(path, most_bytes=self._most_pages * PAGE_BYTES // 2)

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import Protocol
 
 from edge.config.line import BeltSettings, EncoderSettings
+from edge.terms.messages import Paced
 from edge.terms.units import MS, NEVER, S
 
 EDGES_KEPT = 8192
@@ -29,16 +30,21 @@ def make_belt(belt: BeltSettings, encoder: EncoderSettings | None, now_ns: int) 
 
 
 class SteadyBelt:
-    """Position is speed times the clock, so every process agrees on it without being told."""
+    """Position follows the clock, from the last change of speed."""
 
     def __init__(self, speed_mm_s: float) -> None:
         self.speed_mm_s = speed_mm_s
+        self.pace = Paced(0, 0.0, speed_mm_s)
+
+    def set_pace(self, pace: Paced) -> None:
+        self.pace, self.speed_mm_s = pace, pace.speed_mm_s
 
     def position(self, at_ns: int) -> float:
-        return at_ns * self.speed_mm_s / S
+        return self.pace.position_mm + (at_ns - self.pace.at_ns) * self.speed_mm_s / S
 
     def reaches(self, position_mm: float, lead_ns: int = 0) -> int:
-        return int(min(position_mm / self.speed_mm_s * S - lead_ns, NEVER))
+        ahead_mm = position_mm - self.pace.position_mm
+        return int(min(self.pace.at_ns + ahead_mm / self.speed_mm_s * S - lead_ns, NEVER))
 
 
 class EncoderBelt:

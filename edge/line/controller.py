@@ -8,20 +8,25 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from edge.line.belt import HARDEST_BRAKING_MM_S2, EncoderBelt, make_belt
+from edge.line.belt import HARDEST_BRAKING_MM_S2, EncoderBelt, SteadyBelt, make_belt
 from edge.line.condition import Condition
 from edge.line.drift import Drift, DriftWatch
 from edge.line.eye import Eye
 from edge.line.gate import LATEST_OPENING
 from edge.line.gates import Gates
 from edge.line.ledger import LEFT_ON_BELT, LIFTED_OFF, Ledger
+from edge.line.products import Product, Products
 from edge.line.recurrence import Recurrence
 from edge.line.tile import TrackedTile
 from edge.line.tracker import Tracker
 from edge.line.trigger import Trigger
 from edge.terms.alarms import FAULTS, Alarm, Unacknowledged
 from edge.terms.messages import (
+    CHANGEOVER,
+    LINES_OWN,
+    SET_UP,
     Changed,
+    ChangeOver,
     Emptied,
     Entered,
     Failed,
@@ -29,7 +34,10 @@ from edge.terms.messages import (
     FromVision,
     Judged,
     Moved,
+    Paced,
+    Prepared,
     Ready,
+    Recipe,
     Shadowed,
     Sighted,
     ToVision,
@@ -51,14 +59,24 @@ BOUNCE_NS = 20 * MS
 MOST_LOST_TILES = 1 / 8
 """Of travel that the encoder did not report. With more, a gate could miss."""
 NOTHING_LEFT = Unacknowledged()
+BELT_NOT_EMPTY = (
+    "That recipe has another belt speed, and without an encoder the tiles on the belt would miss their gates. "
+    "Let the belt run empty, then switch again."
+)
 
 
 class Controller:
     """Give it events, call `advance`, empty `switches` and `records`, and `take_for_vision`. Call again by `due_ns`."""
 
     def __init__(
-        self, config: Config, now_ns: int, eye_blocked: bool = False, before: Unacknowledged = NOTHING_LEFT
+        self,
+        config: Config,
+        now_ns: int,
+        eye_blocked: bool = False,
+        before: Unacknowledged = NOTHING_LEFT,
+        recipe: Recipe = LINES_OWN,
     ) -> None:
+        """`recipe` is the one that vision will load: the belt is swept for its tiles meanwhile."""
         self.switches: list[tuple[str, bool]] = []
         self.to_vision: list[ToVision] = []
         self.edges: list[tuple[int, float]] = []
@@ -67,36 +85,31 @@ class Controller:
         self.due_ns = self.gate_due_ns = now_ns
         toggle_ns = round(config.signals.line_ok_ms * MS)
         self.condition = Condition(toggle_ns, self._switch, self.records.append, now_ns, before.last_number)
-        self.belt = belt = make_belt(config.belt, config.encoder, now_ns)
+        self.products = products = Products(config, recipe, before.lengths_mm)
+        self.belt = belt = make_belt(products.coming.belt, config.encoder, now_ns)
 
         self._config = config
         self._now_ns = now_ns
-        self._tile_mm = config.belt.tile_length_mm
         self._encoder = belt if isinstance(belt, EncoderBelt) else None
         self._stops_belt = config.signals.line_ok_pin is not None
         self._stops_unseen = self._stops_belt and not self._encoder
         """Line-OK stops and starts the belt, and nothing tells us when."""
         self._steps = self._edges_ns = 0
         self._eye_changes, self._eye_changed_ns = 0, now_ns - BOUNCE_NS
-        eye = Eye(
-            config.photo_eye.debounce_mm if config.photo_eye else 0.0, config.belt.speed_mm_s, eye_blocked
-        )
-        self._tracker = Tracker(config.belt, belt, eye, self._tell, self.raise_alarm)
+        debounce_mm = config.photo_eye.debounce_mm if config.photo_eye else 0.0
+        self._eye = Eye(debounce_mm, products.coming.belt.speed_mm_s, eye_blocked)
+        self._tracker = Tracker(products, belt, self._eye, self._tell, self.raise_alarm)
         self._gates = Gates(config, belt, self._tracker, self._switch, self.raise_alarm)
         self.ledger = Ledger(
-            config,
-            belt,
-            self._tracker,
-            self._gates,
-            self.records.append,
-            lambda: (self.condition.state, self._running),
+            config, belt, self._tracker, self._gates, self.records.append, lambda: self.condition.state
         )
         self._trigger = None
         if config.signals.trigger_pin is not None:
-            self._trigger = Trigger(belt, self._tile_mm / 3, config.camera.period_ns, self._switch)
-        self._settled_mm = config.settled_mm
+            self._trigger = Trigger(belt, products, config.camera.period_ns, self._switch)
 
-        self._running = Ready("")
+        self._running = Ready("", recipe=recipe)
+        self._prepared: Recipe | None = None
+        """It waits for a gap between two tiles."""
         self._drift_watch = DriftWatch(self._running.recipe.signs)
         self._recurrence = Recurrence()
         self._uninspected_run = self._reject_run = 0
@@ -123,7 +136,7 @@ class Controller:
         self._steps += steps
         position_mm = self._steps * self._encoder.mm_per_edge
         if position_mm > self._encoder.edge_mm:
-            if self._encoder.lost_mm(at_ns, position_mm) > MOST_LOST_TILES * self._tile_mm:
+            if self._encoder.lost_mm(at_ns, position_mm) > MOST_LOST_TILES * self.products.least_mm:
                 self.raise_alarm("encoder", "Some of its steps were lost.")
             self._eye_changes = 0
             self._encoder.move(at_ns, position_mm)
@@ -139,7 +152,7 @@ class Controller:
         self._now_ns = now_ns
         match message:
             case Watched():
-                self._tracker.doubts.forget_before(self.belt.position(now_ns) - self._settled_mm)
+                self._forget_what_has_left()
                 self._tracker.doubts.watched(message.from_mm, message.to_mm)
             case Sighted():
                 self._tracker.sighted(message.point_mm)
@@ -152,9 +165,14 @@ class Controller:
             case Shadowed():
                 if (tile := self._tile_at(message.lead_mm)) and tile.verdict:
                     tile.shadowed = message
+            case Prepared():
+                self._prepared = message.recipe
             case Changed():
+                if message.id:  # After a changeover that failed, this brings the old product back.
+                    self._take_product(message.running.recipe)
                 self._take_model(message.running)
             case Ready():
+                self._take_product(message.recipe)
                 self._take_model(message)
                 self._vision_came()
             case Failed():
@@ -204,10 +222,15 @@ class Controller:
         self._gates.stand_down(now_ns)
         self.ledger.clear_belt(now_ns, LEFT_ON_BELT)
 
+    @property
+    def left_by_a_stop(self) -> Unacknowledged:
+        lengths_mm = self.products.least_mm, self.products.most_mm
+        return replace(self.condition.unacknowledged, lengths_mm=lengths_mm)
+
     def left_by_a_crash(self, now_ns: int) -> Unacknowledged:
         """What the next run must know if this one ends within `CRASH_NOTICE_NS`, without warning."""
-        condition, belt = self.condition, self._config.belt
-        left = replace(condition.unacknowledged, crash=True)
+        condition, belt = self.condition, self.products.coming.belt
+        left = replace(self.left_by_a_stop, crash=True)
         if not self._stops_belt or condition.state not in ("running", "degraded"):
             return left
         # The belt is taken to brake no more slowly than it starts.
@@ -236,6 +259,8 @@ class Controller:
     def advance(self, now_ns: int) -> None:
         self._now_ns = now_ns
         due_ns = min(self._watch(now_ns), self._tracker.advance(now_ns))
+        if self._prepared and self._tracker.between_tiles:
+            self._change_over(self._prepared)
         self._decide(now_ns)
         gate_due_ns = self._gates.advance(now_ns, self.condition.trial)
         gate_due_ns = min(gate_due_ns, self._next_choice_ns())
@@ -265,6 +290,7 @@ class Controller:
                 tile.verdict.label if tile.verdict else None,
                 tile.verdict.reject if tile.verdict else None,
                 tile.verdict.rejected_for if tile.verdict else "",
+                tile.length_mm,
             )
             for tile in self._tracker.tiles
         ]
@@ -280,6 +306,41 @@ class Controller:
             0.0 if stopped else self.belt.speed_mm_s,
             self._spare_ms,
         )
+
+    def _change_over(self, recipe: Recipe) -> None:
+        self._prepared = None
+        speeds = (Product.of(self._config, recipe).belt.speed_mm_s, self.belt.speed_mm_s)
+        # After a fault the tiles are to be lifted off, and the belt is distrusted anyway.
+        if not self._encoder and speeds[0] != speeds[1] and self._tracker.tiles and not self.condition.fault:
+            self.to_vision.append(ChangeOver(BELT_NOT_EMPTY))
+            return
+        self.to_vision.append(ChangeOver())
+        if self._config.photo_eye:  # Else a tile is of the product that vision has when it finds it.
+            self._take_product(recipe)
+
+    def _take_product(self, recipe: Recipe) -> None:
+        """For every tile that trips the photo-eye from now on."""
+        products, position_mm = self.products, self.belt.position(self._now_ns)
+        if products.coming.is_of(recipe):
+            return
+        before = products.coming.belt
+        products.change(recipe, position_mm)
+        belt = products.coming.belt
+        self._eye.top_speed_mm_s = belt.speed_mm_s
+        if belt.tile_length_mm != before.tile_length_mm:
+            # The camera looks for tiles of one length, and this stretch reaches it while that changes.
+            view_mm = max(0, before.camera_mm - self._config.camera.mode.centring_mm(before))
+            self._tracker.doubts.add(position_mm - view_mm, position_mm + products.most_mm / 2)
+        if isinstance(self.belt, SteadyBelt) and belt.speed_mm_s != before.speed_mm_s:
+            self.belt.set_pace(Paced(self._now_ns, position_mm, belt.speed_mm_s))
+            self._tell(self.belt.pace)
+            self._distrust_belt(lanes_too=True)
+
+    def _forget_what_has_left(self) -> None:
+        products, position_mm = self.products, self.belt.position(self._now_ns)
+        self._tracker.doubts.forget_before(position_mm - products.settled_mm(products.most_mm))
+        if not self.condition.fault:
+            products.forget(position_mm, self._tracker.trusted_mm)
 
     def _take_model(self, running: Ready) -> None:
         """Neither a new threshold nor a restart of vision makes the line forget how it looked."""
@@ -313,6 +374,8 @@ class Controller:
     def _vision_came(self) -> None:
         condition = self.condition
         starting, condition.proven, condition.blind_ns = condition.state == "starting", True, None
+        if isinstance(self.belt, SteadyBelt):
+            self._tell(self.belt.pace)
         if self._encoder:
             self.edges.append((self._encoder.edge_ns, self._encoder.edge_mm))
         elif starting:
@@ -321,6 +384,7 @@ class Controller:
         condition.update(self._now_ns)
 
     def _vision_went(self, reason: str) -> None:
+        self._prepared = None
         if self.condition.blind_ns is None:
             self.condition.blind_ns = self._now_ns
         for tile in self._tracker.tiles:
@@ -350,13 +414,16 @@ class Controller:
         tile = self._tile_at(judged.lead_mm)
         if tile is None or tile.state or self._gates.deadline(tile) < self._now_ns:
             return
+        if not tile.product.is_of(self._running.recipe) or (tile.awaited and not judged.verdict):
+            tile.cause = tile.cause or CHANGEOVER
+            return
         tile.judged, tile.judged_by = judged, self._running
         tile.cause = tile.cause or judged.cause
         if judged.verdict and self.belt.speed_mm_s:
-            left_mm = tile.lead_mm - self.belt.position(self._now_ns)
+            left_mm = tile.middle_mm - self.belt.position(self._now_ns)
             tile.spare_ms = self._spare_ms = min(
-                (left_mm + gate.distance_mm) / self.belt.speed_mm_s * 1000 - gate.lead_ms
-                for gate in self._config.gates
+                (left_mm + gate.from_eye_mm) / self.belt.speed_mm_s * 1000 - gate.settings.lead_ms
+                for gate in self._gates.by_name.values()
             )
 
     def _next_choice_ns(self) -> int:
@@ -375,14 +442,14 @@ class Controller:
             if self.condition.state in ("starting", "fault"):
                 tile.cause = tile.cause or self.condition.state
             elif tile.verdict is None:
-                tile.cause = tile.cause or "late"
+                tile.cause = tile.cause or (CHANGEOVER if tile.awaited else "late")
             tile.state = "trial" if self.condition.trial else self.condition.state
             self._gates.send(tile)
             self._count_runs(tile)
 
     def _count_runs(self, tile: TrackedTile) -> None:
         limits = self._config.limits
-        if tile.adrift or tile.cause in ("starting", "fault"):
+        if tile.adrift or tile.cause in ("starting", "fault", CHANGEOVER, SET_UP):
             return
         if tile.cause or tile.verdict is None:
             self._uninspected_run += 1
@@ -408,7 +475,7 @@ class Controller:
     def _lose_belt(self) -> None:
         """Line-OK has stopped. Until the belt could lag by a gate's reach, its position still holds."""
         if self._stops_unseen:
-            lag_ns = round(sqrt(2 * LATEST_OPENING * self._tile_mm / HARDEST_BRAKING_MM_S2) * S)
+            lag_ns = round(sqrt(2 * LATEST_OPENING * self.products.least_mm / HARDEST_BRAKING_MM_S2) * S)
             followed_mm = self.belt.position(self.condition.lets_go_ns + lag_ns)
             self.ledger.followed_mm = min(self.ledger.followed_mm, followed_mm)
 
@@ -432,8 +499,11 @@ class Controller:
     def _tell(self, message: ToVision) -> None:
         if self.condition.blind_ns is None:
             self.to_vision.append(message)
-            if self._trigger and isinstance(message, Entered):
-                self._trigger.want(message.lead_mm + self._config.belt.camera_mm)
+            if isinstance(message, Entered):
+                tile = self._tracker.tiles[-1]
+                tile.awaited = not tile.product.is_of(self._running.recipe)
+                if self._trigger:
+                    self._trigger.want(tile.lead_mm + tile.product.belt.camera_mm)
         elif isinstance(message, Entered):
             self._tracker.tiles[-1].cause = "vision failed" if self.condition.proven else "starting"
 

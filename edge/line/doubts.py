@@ -1,6 +1,6 @@
 """Stretches of belt that may hold a tile which nobody saw.
 
-A place is the belt's position when a tile's leading edge would have tripped the photo-eye.
+A place is the belt's position when a tile's middle is at the photo-eye. So one place suits tiles of any length.
 """
 
 from collections.abc import Iterable
@@ -10,8 +10,7 @@ from math import inf
 class Doubts:
     """Belt is in doubt until the camera has watched it, and wherever the sensors made no sense."""
 
-    def __init__(self, tile_mm: float) -> None:
-        self._tile_mm = tile_mm
+    def __init__(self) -> None:
         self._watched_mm = -inf
         self._stretches: list[tuple[float, float]] = []
 
@@ -39,13 +38,16 @@ class Doubts:
                 start_mm = start
         return max(start_mm, from_mm)
 
-    def hiding_place(self, from_mm: float, known_mm: Iterable[float]) -> tuple[float, float]:
-        """The first stretch from there on that could hold a tile. None hides within a length of a known one."""
+    def hiding_place(
+        self, from_mm: float, length_mm: float, known: Iterable[tuple[float, float]]
+    ) -> tuple[float, float]:
+        """The first stretch from there on that could hold such a tile, beside those of `known` place and length."""
         start_mm, limit_mm = self.first_mm(from_mm), inf
-        for lead_mm in known_mm:
-            if start_mm <= lead_mm - self._tile_mm:
-                limit_mm = lead_mm - self._tile_mm
+        for middle_mm, known_mm in known:
+            apart_mm = (length_mm + known_mm) / 2
+            if start_mm <= middle_mm - apart_mm:
+                limit_mm = middle_mm - apart_mm
                 break
-            start_mm = self.first_mm(max(start_mm, lead_mm + self._tile_mm))
+            start_mm = self.first_mm(max(start_mm, middle_mm + apart_mm))
         stretches = [*self._stretches, (self._watched_mm, inf)]
         return start_mm, min(limit_mm, max(end for start, end in stretches if start <= start_mm))

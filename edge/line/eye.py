@@ -21,7 +21,7 @@ class Eye:
         """Call `settle` once the belt is here."""
         self.settles_ns = 0
         """And no earlier, since a coarse encoder's position jumps when the belt speeds up."""
-        self._least_ns = round(debounce_mm / top_speed_mm_s * S)
+        self.top_speed_mm_s = top_speed_mm_s
         self._debounce_mm = debounce_mm
         self._first = (0.0, 0)
 
@@ -29,7 +29,8 @@ class Eye:
         if self.settles_mm == inf:
             self._first = position_mm, at_ns
         self.level = level
-        self.settles_mm, self.settles_ns = position_mm + self._debounce_mm, at_ns + self._least_ns
+        self.settles_mm = position_mm + self._debounce_mm
+        self.settles_ns = at_ns + round(self._debounce_mm / self.top_speed_mm_s * S)
 
     def settle(self) -> CleanEdge | None:
         """The edge, placed at the first bounce. None if the level came back."""

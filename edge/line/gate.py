@@ -25,7 +25,7 @@ class Gate:
     def __init__(
         self,
         settings: GateSettings,
-        tile_mm: float,
+        line_tile_mm: float,
         belt: Belt,
         tracker: Tracker,
         switch: Callable[[str, bool], None],
@@ -34,13 +34,14 @@ class Gate:
     ) -> None:
         """The gate that `sweeps` is the right one for whatever nobody saw."""
         self.settings, self.sweeps = settings, sweeps
+        self.from_eye_mm = settings.distance_mm - line_tile_mm / 2
         self.is_open = False
         self.last_open_mm = (inf, -inf)
         """The places that were at the gate when the last pulse began and ended."""
         self.stuck_from_mm = inf
         """It may have taken any tile from this place on."""
         self._output = f"gate:{settings.name}"
-        self._tile_mm, self._belt, self._tracker, self._switch = tile_mm, belt, tracker, switch
+        self._products, self._belt, self._tracker, self._switch = tracker.products, belt, tracker, switch
         self._alarm = lambda code: alarm(code, f"The gate is `{settings.name}`.")
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
@@ -54,28 +55,28 @@ class Gate:
         self._lag_mm = 0.0
         """The longest that a tile has taken from the gate to the sensor."""
 
-    def due(self, lead_mm: float) -> int:
-        """When to switch, for the gate to move as the tile at `lead_mm` is at it."""
-        return self._belt.reaches(lead_mm + self.settings.distance_mm, self._lead_ns)
+    def due(self, place_mm: float) -> int:
+        """When to switch, for the gate to move as the tile at that place is at it."""
+        return self._belt.reaches(place_mm + self.from_eye_mm, self._lead_ns)
 
-    def closing_due(self, lead_mm: float) -> int:
-        """When to switch off, for the tile at `lead_mm` to go by."""
-        return self.due(lead_mm - CLOSING * self._tile_mm)
+    def closing_due(self, place_mm: float, length_mm: float) -> int:
+        """When to switch off, for such a tile to go by."""
+        return self.due(place_mm - CLOSING * length_mm)
 
     @property
     def next_mm(self) -> float:
-        return self._queue[0].lead_mm if self._queue else inf
+        return self._queue[0].middle_mm if self._queue else inf
 
     def take(self, tile: TrackedTile) -> None:
         if not tile.adrift:
-            insort(self._queue, tile, key=lambda tile: tile.lead_mm)
+            insort(self._queue, tile, key=lambda tile: tile.middle_mm)
 
     def drop_adrift(self) -> None:
         self._queue = [tile for tile in self._queue if not tile.adrift]
 
-    def sweep(self, lead_mm: float, now_ns: int) -> bool:
+    def sweep(self, place_mm: float, now_ns: int) -> bool:
         """Fires now, if it can, for a tile that may or may not be there."""
-        self._fire(lead_mm, None, now_ns)
+        self._fire(place_mm, None, now_ns)
         return self.is_open
 
     def excuse(self, until_mm: float) -> None:
@@ -86,7 +87,7 @@ class Gate:
         """Switches off, and returns the tiles that it will no longer fire for."""
         tiles, self._queue = self._queue, []
         if self._awaited:
-            self.excuse(self._awaited[-1].lead_mm)
+            self.excuse(self._awaited[-1].middle_mm)
             self._awaited.clear()
         if self.is_open:
             self._turn_off(now_ns)
@@ -94,20 +95,25 @@ class Gate:
 
     def arrived(self, at_ns: int) -> None:
         """The lane's sensor has seen something."""
-        lead_mm = self._belt.position(at_ns) - self.settings.distance_mm
-        if lead_mm < self._arrival_mm + self._tile_mm / 2:
+        place_mm, least_mm = self._belt.position(at_ns) - self.from_eye_mm, self._products.least_mm
+        if place_mm < self._arrival_mm + least_mm / 2:
             return  # The same tile again.
-        self._arrival_mm = lead_mm
+        self._arrival_mm = place_mm
         # A pulse begins early by the valve's delay, and its tile cannot arrive before it is at the gate.
-        if self._awaited and lead_mm > self._awaited[0].lead_mm - LATEST_CLOSING * self._tile_mm:
-            tile = self._awaited.popleft()
-            tile.confirmed, self._lag_mm = True, max(self._lag_mm, lead_mm - tile.lead_mm)
+        if (
+            self._awaited
+            and place_mm > (tile := self._awaited[0]).middle_mm - LATEST_CLOSING * tile.length_mm
+        ):
+            self._awaited.popleft()
+            tile.confirmed, self._lag_mm = True, max(self._lag_mm, place_mm - tile.middle_mm)
             return
-        excused = lead_mm <= self._excused_mm + self.settings.confirm_mm or self._sweeping(lead_mm)
+        confirm_mm = self._confirm_mm(least_mm)
+        excused = place_mm <= self._excused_mm + confirm_mm or self._sweeping(place_mm)
         # What was swept excuses an arrival, unless the sensor is known to be so near that it must be one of these.
-        just_gone_by = self._others(lead_mm - self._tile_mm, lead_mm)
-        if not excused or (just_gone_by and 0 < self._lag_mm < self._tile_mm):
-            self.stuck_from_mm = min(self.stuck_from_mm, lead_mm - self.settings.confirm_mm)
+        apart_mm = {tile: (tile.length_mm + least_mm) / 2 for tile in self._others(-inf, place_mm)}
+        just_gone_by = [tile for tile in apart_mm if tile.middle_mm > place_mm - apart_mm[tile]]
+        if not excused or any(0 < self._lag_mm < apart_mm[tile] for tile in just_gone_by):
+            self.stuck_from_mm = min(self.stuck_from_mm, place_mm - confirm_mm)
             self._alarm("gate-stuck")
         elif self._lag_mm == 0:
             for tile in just_gone_by:
@@ -118,26 +124,36 @@ class Gate:
         if self.is_open:
             self._make_way(now_ns)
         due_ns = NEVER
-        while self._queue and (due_ns := self.due(self._queue[0].lead_mm)) <= now_ns:
+        while self._queue and (due_ns := self.due(self._queue[0].middle_mm)) <= now_ns:
             tile = self._queue.pop(0)
-            self._fire(tile.lead_mm, tile, now_ns)
+            self._fire(tile.middle_mm, tile, now_ns)
             due_ns = NEVER
         if self.is_open:
             due_ns = min(due_ns, self._end_pulse(now_ns))
         while self._awaited:
-            last_mm = self._awaited[0].lead_mm + self.settings.distance_mm + self.settings.confirm_mm
+            tile = self._awaited[0]
+            last_mm = tile.middle_mm + self.from_eye_mm + self._confirm_mm(tile.length_mm)
             if (overdue_ns := self._belt.reaches(last_mm)) > now_ns:
                 return min(due_ns, overdue_ns)
             self._awaited.popleft().mishap = "unconfirmed"
             self._alarm("unconfirmed")
         return due_ns
 
+    def _confirm_mm(self, length_mm: float) -> float:
+        return self.settings.confirm_for(self._products.longer_mm(length_mm))
+
+    @property
+    def _held_mm(self) -> float:
+        """The place that is at the gate when a flap may close."""
+        length_mm = self._tile.length_mm if self._tile else self._products.most_mm
+        return self._aimed_mm + self.settings.hold_for(self._products.longer_mm(length_mm))
+
     def _others(self, after_mm: float, until_mm: float) -> list[TrackedTile]:
         """Known tiles between two places that are not for this gate, or not yet."""
         return [
             tile
             for tile in self._tracker.tiles
-            if after_mm < tile.lead_mm <= until_mm
+            if after_mm < tile.middle_mm <= until_mm
             and tile.gate != self.settings.name
             and (tile.placed or not self.sweeps)
         ]
@@ -146,35 +162,38 @@ class Gate:
         """Whether the present pulse has been over a place where a tile could hide."""
         return self.is_open and self.sweeps and self._tracker.hiding_place(self._opened_mm)[0] <= until_mm
 
-    def _next_other_mm(self) -> float:
-        others = self._others(self._aimed_mm, inf)
-        known_mm = others[0].lead_mm if others else inf
-        return known_mm if self.sweeps else min(known_mm, self._tracker.hiding_place(self._aimed_mm)[0])
+    def _next_other(self) -> tuple[float, float]:
+        """The place and length of the first tile, seen or not, that the gate must close for."""
+        others = [(tile.middle_mm, tile.length_mm) for tile in self._others(self._aimed_mm, inf)[:1]]
+        for length_mm in () if self.sweeps else self._products.lengths_mm:
+            others.append((self._tracker.hiding_place(self._aimed_mm, length_mm)[0], length_mm))
+        return min(others, key=lambda other: other[0] - CLOSING * other[1], default=(inf, 0.0))
 
     def _make_way(self, now_ns: int) -> None:
         """Closes for the next tile, whatever is left of the pulse: the gate's own is past it by then."""
-        other_mm = self._next_other_mm()
-        if now_ns < self.closing_due(other_mm):
+        other_mm, length_mm = self._next_other()
+        if now_ns < self.closing_due(other_mm, length_mm):
             return
-        late_mm = LATEST_CLOSING * self._tile_mm
+        late_mm = LATEST_CLOSING * length_mm
         if now_ns > self.due(other_mm - late_mm):
             for tile in self._others(self._aimed_mm, self.at_gate_mm(now_ns) + late_mm):
                 tile.mishap = "missed"
             self._alarm("gate-late")
-        elif self._tile and now_ns < self.due(self._aimed_mm + self.settings.hold_mm):
+        elif self._tile and now_ns < self.due(self._held_mm):
             self._alarm("gate-crowded")
         self._turn_off(now_ns)
 
-    def _fire(self, lead_mm: float, tile: TrackedTile | None, now_ns: int) -> None:
-        if now_ns > self.due(lead_mm + LATEST_OPENING * self._tile_mm):
+    def _fire(self, place_mm: float, tile: TrackedTile | None, now_ns: int) -> None:
+        length_mm = tile.length_mm if tile else self._products.least_mm
+        if now_ns > self.due(place_mm + LATEST_OPENING * length_mm):
             return self._miss(tile, "gate-late")  # A pulse now would only hit the next tile.
         if now_ns < self._rested_ns:
             return self._miss(tile, "gate-overrun")
         if not self.is_open:
-            self.is_open, self._opened_mm = True, lead_mm
+            self.is_open, self._opened_mm = True, place_mm
             self._limit_ns = now_ns + round(self.settings.max_on_ms * MS)
             self._switch(self._output, True)
-        self._tile, self._aimed_mm = tile, lead_mm
+        self._tile, self._aimed_mm = tile, place_mm
         self._off_ns = now_ns + self._pulse_ns
         if self._off_ns > self._limit_ns:
             self._miss(tile, "gate-overrun")
@@ -187,11 +206,9 @@ class Gate:
     def _end_pulse(self, now_ns: int) -> int:
         off_ns = self._off_ns
         if self.settings.hold_mm:
-            off_ns = max(
-                off_ns, self._belt.reaches(self._aimed_mm + self.settings.distance_mm + self.settings.hold_mm)
-            )
+            off_ns = max(off_ns, self._belt.reaches(self._held_mm + self.from_eye_mm))
         if now_ns < min(off_ns, self._limit_ns):
-            return min(off_ns, self._limit_ns, max(now_ns, self.closing_due(self._next_other_mm())))
+            return min(off_ns, self._limit_ns, max(now_ns, self.closing_due(*self._next_other())))
         if off_ns > self._limit_ns:
             self._miss(self._tile, "gate-overrun")
             self._rested_ns = now_ns + self._pulse_ns
@@ -201,12 +218,12 @@ class Gate:
     def at_gate_mm(self, now_ns: int) -> float:
         """The place that will be at the gate when it has moved, if it is switched now."""
         ahead_mm = self._belt.speed_mm_s * self.settings.lead_ms / 1000
-        return self._belt.position(now_ns) + ahead_mm - self.settings.distance_mm
+        return self._belt.position(now_ns) + ahead_mm - self.from_eye_mm
 
     def _turn_off(self, now_ns: int) -> None:
         closed_mm = max(self._aimed_mm, self.at_gate_mm(now_ns))
         if self._sweeping(closed_mm):
-            self.excuse(closed_mm + CLOSING * self._tile_mm)
+            self.excuse(closed_mm + CLOSING * self._products.most_mm)
         self.is_open = False
         self._switch(self._output, False)
         self.last_open_mm = self._opened_mm, closed_mm

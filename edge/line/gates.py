@@ -16,7 +16,7 @@ from edge.line.tracker import Tracker
 if TYPE_CHECKING:
     from edge.config import Config
 
-FAULT_SWEEP_TILES = 2
+FAULT_SWEEP_TILES = 2.5
 """After a fault the sweep ends this far behind the photo-eye: people will be reaching onto the belt."""
 
 
@@ -30,28 +30,29 @@ class Gates:
         alarm: Callable[[str, str], None],
     ) -> None:
         self._config, self._belt, self._tracker = config, belt, tracker
-        self._tile_mm = tile_mm = config.belt.tile_length_mm
-        self._rules = Routing.of(config.gates)
-        self.good_lanes = self._rules.good_lanes
-        unseen = choose_gate(self._rules, None)
+        tile_mm, routing = config.belt.tile_length_mm, Routing.of(config.gates)
+        self.good_lanes = routing.good_lanes
+        unseen = choose_gate(routing, None)
         self.by_name = {
             gate.name: Gate(gate, tile_mm, belt, tracker, switch, alarm, sweeps=gate.name == unseen)
             for gate in config.gates
         }
         self._all = list(self.by_name.values())
         # With no such gate, what no gate takes is rejected already.
-        self._sweep = Sweep(self.by_name[unseen], tracker, tile_mm) if unseen else None
+        self._sweep = Sweep(self.by_name[unseen], tracker) if unseen else None
+        self._first_mm = min(gate.from_eye_mm for gate in self._all)
         self._aims_until_mm = inf
 
     def deadline(self, tile: TrackedTile) -> int:
         """A verdict that comes later does not count."""
-        return min([gate.due(tile.lead_mm) for gate in self._all])
+        return min([gate.due(tile.middle_mm) for gate in self._all])
 
     def choice_due(self, tile: TrackedTile) -> int:
         """Before its deadline if nothing more can be learnt of it, and an open gate must know whether to close."""
         due_ns = self.deadline(tile)
         if tile.cause or (tile.measured and tile.judged):
-            return min([due_ns, *(gate.closing_due(tile.lead_mm) for gate in self._all if gate.is_open)])
+            closing = (gate.closing_due(tile.middle_mm, tile.length_mm) for gate in self._all if gate.is_open)
+            return min([due_ns, *closing])
         return due_ns
 
     def send(self, tile: TrackedTile) -> None:
@@ -75,11 +76,11 @@ class Gates:
     def excuse_lanes(self, position_mm: float) -> None:
         """An earlier run may have left tiles between a gate and its sensor, to move on from this position."""
         for gate in self._all:
-            gate.excuse(position_mm - gate.settings.distance_mm)
+            gate.excuse(position_mm - gate.from_eye_mm)
 
     def end_sweep(self, position_mm: float) -> None:
         if self._sweep:
-            self._sweep.last_mm = position_mm + FAULT_SWEEP_TILES * self._tile_mm
+            self._sweep.last_mm = position_mm + FAULT_SWEEP_TILES * self._tracker.products.most_mm
 
     def aim_until(self, position_mm: float) -> None:
         """From there on the belt lags by an unknown amount. Once a gate is needed, all the rest is swept."""
@@ -89,16 +90,14 @@ class Gates:
         """Whether the tile may be left past the sweep and short of its own gate, to go on with the good ones."""
         if not (self._sweep and tile.gate and "" in self.good_lanes) or tile.fired or tile.state == "trial":
             return False
-        sweep_mm = self._sweep.gate.settings.distance_mm
-        return (
-            self.by_name[tile.gate].settings.distance_mm > sweep_mm and position_mm - tile.lead_mm > sweep_mm
-        )
+        sweep_mm = self._sweep.gate.from_eye_mm
+        return self.by_name[tile.gate].from_eye_mm > sweep_mm and position_mm - tile.middle_mm > sweep_mm
 
     def could_escape(self, position_mm: float, coasting_mm: float) -> bool:
         """Whether a tile could end in the wrong good lane, if the belt went this much further with no controller."""
-        reach_mm = self._config.first_gate_mm - coasting_mm
-        return reach_mm <= 0 or any(
-            position_mm - tile.lead_mm >= reach_mm and not tile.fired and self._needs_a_gate(tile)
+        reach_mm = self._first_mm - coasting_mm
+        return reach_mm <= -self._tracker.products.least_mm / 2 or any(
+            position_mm - tile.middle_mm >= reach_mm and not tile.fired and self._needs_a_gate(tile)
             for tile in self._tracker.tiles
         )
 
@@ -107,7 +106,7 @@ class Gates:
         return bool(lane) if "" in self.good_lanes else lane not in self.good_lanes
 
     def _lane_for(self, tile: TrackedTile) -> str:
-        return choose_gate(self._rules, None if tile.cause else tile.verdict)
+        return choose_gate(tile.product.routing, None if tile.cause else tile.verdict)
 
     def advance(self, now_ns: int, trial: bool) -> int:
         """Returns the time at which a gate next has something to do."""
@@ -126,7 +125,7 @@ class Gates:
         if self._sweep:
             aims.append((self._sweep.gate, self._sweep.due_mm(now_ns)))
         for gate, place_mm in aims:
-            lags = place_mm + gate.settings.distance_mm > self._aims_until_mm and gate.due(place_mm) <= now_ns
+            lags = place_mm + gate.from_eye_mm > self._aims_until_mm and gate.due(place_mm) <= now_ns
             if lags and self._tracker.abandon(place_mm) and self._sweep:
                 self._sweep.go_back_to(place_mm)
         for gate in self._all:

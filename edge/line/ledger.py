@@ -12,7 +12,6 @@ from edge.line.belt import Belt
 from edge.line.gates import Gates
 from edge.line.tile import TrackedTile
 from edge.line.tracker import Tracker
-from edge.terms.messages import Ready
 from edge.terms.records import Record, TileRecord
 from edge.terms.status import Counts
 from edge.terms.units import NEVER
@@ -34,18 +33,16 @@ class Ledger:
         tracker: Tracker,
         gates: Gates,
         record: Callable[[Record], None],
-        present: Callable[[], tuple[str, Ready]],
+        state: Callable[[], str],
     ) -> None:
-        """`present` gives the line's state and its model, for a tile that has met neither."""
+        """`state` gives the line's, for a tile whose gate was never chosen."""
         self.followed_mm = inf
         """Past this position the belt may not be where we think, unless a tile shows that it is."""
         self._belt, self._tracker, self._gates = belt, tracker, gates
-        self._record, self._present = record, present
+        self._record, self._state = record, state
         self._counts = Counts()
-        self._settled_mm = config.settled_mm
         self._steady = not config.encoder
-        last_gate_mm = max(gate.distance_mm for gate in config.gates)
-        self._past_gates_mm = last_gate_mm + config.belt.tile_length_mm / 2
+        self._last_gate_mm = max(gate.from_eye_mm for gate in gates.by_name.values())
 
     @property
     def counts(self) -> Counts:
@@ -59,7 +56,7 @@ class Ledger:
         """Records each tile that no gate or sensor has any more to do with. Returns when the next will be."""
         tiles = self._tracker.tiles
         while tiles:
-            end_mm = self._latest_mm(tiles[0]) + self._settled_mm
+            end_mm = self._latest_mm(tiles[0]) + self._tracker.products.settled_mm(tiles[0].length_mm)
             due_ns = NEVER if end_mm > self._sure_mm else self._belt.reaches(end_mm)
             if due_ns > now_ns and len(tiles) <= MOST_UNSETTLED:
                 return due_ns
@@ -81,14 +78,17 @@ class Ledger:
     def _fate(self, tile: TrackedTile, position_mm: float, otherwise: str) -> str:
         lane = "" if tile.state == "trial" else tile.gate
         arrived = "passed" if lane in self._gates.good_lanes else "diverted"
-        travel_mm = min(position_mm, self._sure_mm) - self._latest_mm(tile)
+        middle_mm = self._latest_mm(tile) + tile.middle_mm - tile.lead_mm
+        travel_mm = min(position_mm, self._sure_mm) - middle_mm
         gate = self._gates.by_name.get(lane)
-        if not tile.state or travel_mm < (gate.settings.distance_mm if gate else self._past_gates_mm):
+        if not tile.state or travel_mm < (
+            gate.from_eye_mm if gate else self._last_gate_mm + tile.length_mm / 2
+        ):
             return otherwise
         if tile.confirmed:
             return arrived
         others = (other for other in self._gates.by_name.values() if other is not gate)
-        if tile.mishap or any(tile.lead_mm >= other.stuck_from_mm for other in others):
+        if tile.mishap or any(tile.middle_mm >= other.stuck_from_mm for other in others):
             return tile.mishap or "missed"
         if gate is None or (tile.adrift and gate.sweeps):
             return arrived
@@ -98,7 +98,6 @@ class Ledger:
 
     def _settle(self, tile: TrackedTile, position_mm: float, otherwise: str) -> None:
         fate = self._fate(tile, position_mm, otherwise)
-        state, running = self._present()
         judged, shadowed, by = tile.judged, tile.shadowed, tile.judged_by
         self._record(
             TileRecord(
@@ -107,13 +106,14 @@ class Ledger:
                 verdict=tile.verdict,
                 gate=tile.gate,
                 fate=fate,
-                state=tile.state or state,
+                state=tile.state or self._state(),
                 cause=tile.cause or ("" if tile.state else fate),
                 model=by.model if by else "",
                 picture=(judged.picture if judged else "") or (shadowed.picture if shadowed else ""),
                 spare_ms=tile.spare_ms,
-                recipe=(by or running).recipe.name,
+                recipe=tile.product.name,
                 threshold=by.recipe.threshold if by else None,
+                routing=tile.product.lanes,
                 shadow=shadowed.verdict if shadowed else None,
                 shadow_model=shadowed.model if shadowed else "",
             )

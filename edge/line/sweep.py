@@ -11,12 +11,16 @@ GAP_TILES = 1 / 3
 
 
 class Sweep:
-    def __init__(self, gate: Gate, tracker: Tracker, tile_mm: float) -> None:
+    def __init__(self, gate: Gate, tracker: Tracker) -> None:
         self.gate = gate
         self.last_mm = inf
         """It goes no further."""
-        self._tracker, self._gap_mm = tracker, GAP_TILES * tile_mm
+        self._tracker = tracker
         self._cursor_mm = -inf
+
+    @property
+    def _gap_mm(self) -> float:
+        return GAP_TILES * self._tracker.products.least_mm
 
     def restart(self, from_mm: float) -> None:
         self._cursor_mm, self.last_mm = from_mm, inf

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from edge.line.products import Product
 from edge.terms.messages import Judged, Ready, Shadowed
 from edge.terms.verdict import Verdict
 
@@ -12,6 +13,11 @@ class TrackedTile:
     lead_mm: float
     """The belt's position when the leading edge tripped the photo-eye. Messages name the tile by it."""
     at_ns: int
+    product: Product
+    middle_mm: float
+    """Its place: see `doubts`."""
+    awaited: bool = False
+    """It came while vision was still changing to its product."""
     measured: bool = False
     """Its trailing edge has been seen too."""
     placed: bool = True
@@ -32,6 +38,10 @@ class TrackedTile:
     """Its lane's sensor has seen it."""
     mishap: str = ""
     """The fate `missed` or `unconfirmed`, if it may not have gone to its lane."""
+
+    @property
+    def length_mm(self) -> float:
+        return self.product.belt.tile_length_mm
 
     @property
     def verdict(self) -> Verdict | None:

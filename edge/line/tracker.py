@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable
 from math import inf
 
-from edge.config.line import BeltSettings
 from edge.line.belt import Belt
 from edge.line.doubts import Doubts
 from edge.line.eye import CleanEdge, Eye
+from edge.line.products import Products
 from edge.line.tile import TrackedTile
 from edge.terms.messages import Cleared, Entered, Found, ToVision
 
@@ -21,7 +21,7 @@ SPANS_KEPT = 256
 class Tracker:
     def __init__(
         self,
-        settings: BeltSettings,
+        products: Products,
         belt: Belt,
         eye: Eye,
         tell: Callable[[ToVision], None],
@@ -29,16 +29,14 @@ class Tracker:
     ) -> None:
         self.tiles: deque[TrackedTile] = deque()
         """In the order that they lie on the belt, the furthest first."""
-        self.doubts = Doubts(settings.tile_length_mm)
+        self.doubts = Doubts()
         self.trusted_mm = -inf
         """A tile that passes the photo-eye before this may be as far back as one that passes it then."""
         self.moved_mm = -inf
         """A tile of the right length has shown that the belt was still at its speed here."""
-        self._settings = settings
+        self.products = products
         self._belt, self._eye = belt, eye
         self._tell, self._fault = tell, fault
-        self._tile_mm = settings.tile_length_mm
-        self._slack_mm = SIGHTING_SLACK_TILES * self._tile_mm
         self._count = 0
         self._spans: deque[list[float]] = deque(maxlen=SPANS_KEPT)
         """From where to where the photo-eye was blocked."""
@@ -53,7 +51,7 @@ class Tracker:
         for tile in self.tiles:
             tile.set_adrift("starting")
         self.trusted_mm, self._adrift_mm = until_mm, inf
-        self.doubts.start_over(until_mm)
+        self.doubts.start_over(until_mm + self.products.most_mm / 2)
         self._sightings.clear()
         self._wrong_lengths = 0
         self._in_eye = None
@@ -70,12 +68,18 @@ class Tracker:
         self._adrift_mm = from_mm
         self.doubts.add(from_mm, inf)
         for tile in self.tiles:
-            if tile.lead_mm >= from_mm and not tile.fired:
+            if tile.middle_mm >= from_mm and not tile.fired:
                 tile.set_adrift("stopping")
         return True
 
-    def hiding_place(self, from_mm: float) -> tuple[float, float]:
-        return self.doubts.hiding_place(from_mm, (tile.lead_mm for tile in self.tiles if tile.placed))
+    def hiding_place(self, from_mm: float, length_mm: float = 0.0) -> tuple[float, float]:
+        """By default for the shortest tile, which fits wherever any does."""
+        known = ((tile.middle_mm, tile.length_mm) for tile in self.tiles if tile.placed)
+        return self.doubts.hiding_place(from_mm, length_mm or self.products.least_mm, known)
+
+    @property
+    def between_tiles(self) -> bool:
+        return not self._eye.blocked and self._eye.settles_mm == inf
 
     def eye_changed(self, blocked: bool, at_ns: int) -> None:
         position_mm = self._belt.position(at_ns)
@@ -86,10 +90,11 @@ class Tracker:
     def found(self, found: Found) -> None:
         tile = self._add(found.lead_mm, found.at_ns)
         tile.measured = True
-        if not (found.whole and self._is_one_tile(found.lead_mm, found.trail_mm)):
-            self._misplace(tile)
+        if not (found.whole and self._is_one_tile(tile, found.trail_mm)):
+            self._misplace(tile, found.trail_mm if found.whole else inf)
             # A tile may begin anywhere in it, or end anywhere in it.
-            self.doubts.add(found.lead_mm - self._tile_mm, found.trail_mm)
+            half_mm = self.products.most_mm / 2
+            self.doubts.add(found.lead_mm - half_mm, found.trail_mm + half_mm)
 
     def sighted(self, point_mm: float) -> None:
         self._sightings.append(point_mm)
@@ -113,20 +118,24 @@ class Tracker:
                 self._too_long()
             else:
                 self._stuck_mm = inf
-                self.doubts.add(self._spans[-1][0], inf)
+                self.doubts.add(self._spans[-1][0] + self.products.least_mm / 2, inf)
                 self._fault("eye-stuck")
 
     def _add(self, lead_mm: float, at_ns: int) -> TrackedTile:
         self._count += 1
-        tile = TrackedTile(self._count, lead_mm, at_ns)
-        if not self.trusted_mm <= lead_mm < self._adrift_mm:
-            tile.set_adrift("starting" if lead_mm < self.trusted_mm else "stopping")
+        product = self.products.coming
+        tile = TrackedTile(self._count, lead_mm, at_ns, product, lead_mm + product.belt.tile_length_mm / 2)
+        if lead_mm < self.trusted_mm:
+            tile.set_adrift("starting")
+            self.doubts.add(tile.middle_mm, self.trusted_mm + tile.length_mm / 2)
+        elif tile.middle_mm >= self._adrift_mm:
+            tile.set_adrift("stopping")
         # Only the camera can report tiles out of order.
         place = len(self.tiles)
         while place and self.tiles[place - 1].lead_mm > lead_mm:
             place -= 1
         ahead = self.tiles[place - 1] if place else None
-        if ahead and not ahead.placed and lead_mm - ahead.lead_mm < self._settings.shortest_tile_mm:
+        if ahead and not ahead.placed and lead_mm - ahead.lead_mm < ahead.product.belt.shortest_tile_mm:
             tile.cause = tile.cause or "too close"  # No gate could part it from the fragment before it.
         self.tiles.insert(place, tile)
         return tile
@@ -144,13 +153,15 @@ class Tracker:
         span = self._spans[-1]
         tile, self._in_eye = self._in_eye, None
         self._too_long_mm = self._stuck_mm = inf
-        if tile and self._is_one_tile(*span) and tile.placed:
+        if tile and self._is_one_tile(tile, span[1]) and tile.placed:
             tile.measured = True
             self._tell(Cleared(*span))
             return
         # Whichever of the two edges was false, the other places a real tile.
-        self.doubts.add(*sorted((span[0], span[1] - self._tile_mm)))
-        self._misplace(tile)
+        halves_mm = [length_mm / 2 for length_mm in self.products.lengths_mm]
+        places_mm = [place for half_mm in halves_mm for place in (span[0] + half_mm, span[1] - half_mm)]
+        self.doubts.add(min(places_mm), max(places_mm))
+        self._misplace(tile, span[1])
 
     def _close_span(self, position_mm: float) -> None:
         if self._spans and self._spans[-1][1] == inf:
@@ -158,34 +169,44 @@ class Tracker:
 
     def _block(self, position_mm: float) -> None:
         self._spans.append([position_mm, inf])
-        self._too_long_mm = position_mm + self._settings.longest_tile_mm
+        belt = self.products.coming.belt
+        self._too_long_mm = position_mm + belt.longest_tile_mm
         # A belt that may be standing keeps a tile in the beam for as long as it likes.
-        self._stuck_mm = max(position_mm, self.trusted_mm) + STUCK_TILES * self._tile_mm
+        self._stuck_mm = max(position_mm, self.trusted_mm) + STUCK_TILES * belt.tile_length_mm
 
     def _too_long(self) -> None:
         self._too_long_mm = inf
         lead_mm = self._spans[-1][0]
-        self.doubts.add(lead_mm, lead_mm + (STUCK_TILES - 1) * self._tile_mm)
+        products = self.products
+        self.doubts.add(lead_mm + products.least_mm / 2, lead_mm + (STUCK_TILES - 0.5) * products.most_mm)
         self._misplace(self._in_eye)
 
-    def _is_one_tile(self, lead_mm: float, trail_mm: float) -> bool:
-        right = self._settings.shortest_tile_mm <= trail_mm - lead_mm <= self._settings.longest_tile_mm
+    def _is_one_tile(self, tile: TrackedTile, trail_mm: float) -> bool:
+        belt = tile.product.belt
+        right = belt.shortest_tile_mm <= trail_mm - tile.lead_mm <= belt.longest_tile_mm
         if right:
-            self._wrong_lengths, self.moved_mm = 0, max(self.moved_mm, lead_mm)
+            self._wrong_lengths, self.moved_mm = 0, max(self.moved_mm, tile.lead_mm)
         return right
 
-    def _misplace(self, tile: TrackedTile | None) -> None:
+    def _misplace(self, tile: TrackedTile | None, trail_mm: float = inf) -> None:
         if tile and tile.placed:
             tile.misplace("wrong length")
+            # A tile of a much shorter product could slip between the pulses that sweep for a whole one.
+            tile.middle_mm = min(tile.middle_mm, (tile.lead_mm + trail_mm) / 2)
             self._wrong_lengths += 1
             if self._wrong_lengths >= WRONG_LENGTHS_IN_A_ROW:
                 self._fault("tile-length")
 
+    @property
+    def _slack_mm(self) -> float:
+        return SIGHTING_SLACK_TILES * self.products.most_mm
+
     def _check_sighting(self, point_mm: float) -> None:
-        if point_mm <= self.trusted_mm + self._settings.longest_tile_mm:
+        most_mm, slack_mm = self.products.most_mm, self._slack_mm
+        if point_mm <= self.trusted_mm + most_mm * (1 + self.products.coming.belt.length_tolerance):
             return
         for lead_mm, trail_mm in reversed(self._spans):
-            if lead_mm - self._slack_mm <= point_mm <= trail_mm + self._slack_mm:
+            if lead_mm - slack_mm <= point_mm <= trail_mm + slack_mm:
                 return
-        self.doubts.add(point_mm - self._tile_mm, inf)
+        self.doubts.add(point_mm - most_mm / 2, inf)
         self._fault("eye-dead")

@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable
 
 from edge.line.belt import Belt
+from edge.line.products import Products
 from edge.terms.units import MS
 
+STEP_TILES = 1 / 3
 PULSE_NS = MS
 """Only starts a one-shot, which sets the exposure."""
 IDLE_NS = 250 * MS
@@ -14,9 +16,9 @@ IDLE_NS = 250 * MS
 
 class Trigger:
     def __init__(
-        self, belt: Belt, step_mm: float, period_ns: int, switch: Callable[[str, bool], None]
+        self, belt: Belt, products: Products, period_ns: int, switch: Callable[[str, bool], None]
     ) -> None:
-        self._belt, self._step_mm, self._period_ns, self._switch = belt, step_mm, period_ns, switch
+        self._belt, self._products, self._period_ns, self._switch = belt, products, period_ns, switch
         self._wanted_mm: deque[float] = deque()
         self._on = False
         self._fired_ns = -IDLE_NS
@@ -32,7 +34,8 @@ class Trigger:
                 return self._fired_ns + PULSE_NS
             self._on = False
             self._switch("trigger", False)
-        due_ns = min(self._belt.reaches(self._fired_mm + self._step_mm), self._fired_ns + IDLE_NS)
+        step_mm = STEP_TILES * self._products.least_mm
+        due_ns = min(self._belt.reaches(self._fired_mm + step_mm), self._fired_ns + IDLE_NS)
         for_tile = False
         if self._wanted_mm:
             tile_ns = self._belt.reaches(self._wanted_mm[0])

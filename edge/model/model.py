@@ -35,8 +35,8 @@ GOLDEN_FEATURE_TOLERANCE = 0.1
 class Model:
     """A loaded model that has reproduced its golden tiles. Use one from one thread only."""
 
-    def __init__(self, model: str | PathLike[str] | Bundle) -> None:
-        self.path = Path("the new model" if isinstance(model, Bundle) else model)
+    def __init__(self, model: str | PathLike[str] | Bundle, read_from: Path = Path("the new model")) -> None:
+        self.path = read_from if isinstance(model, Bundle) else Path(model)
         bundle = model if isinstance(model, Bundle) else read_bundle(self.path)
         self.bundle = bundle
         manifest = self.manifest = bundle.manifest

@@ -33,7 +33,7 @@ def registers(
         counts = status.counts
         words += [
             _place(status.state, STATES),
-            int(status.state == "running" and not status.switching),
+            int(status.state == "running" and bool(status.model) and not status.switching),
             _alarm_bits(status, True, FAULT_BITS),
             _alarm_bits(status, False, WARNING_BITS),
             _place(status.recipe, recipes),

@@ -46,13 +46,13 @@ def bouncing_eye(line: VirtualLine, rng: Random) -> None:
 
 
 def belt_stop(line: VirtualLine, rng: Random) -> None:
-    line.belt.drive_at(0.0)
-    line.motion.after(rng.uniform(0.1, 10) * S, line.belt.drive_at, line.config.belt.speed_mm_s)
+    line.drive(0)
+    line.motion.after(rng.uniform(0.1, 10) * S, line.drive, 1)
 
 
 def speed_change(line: VirtualLine, rng: Random) -> None:
-    line.belt.drive_at(rng.uniform(0.2, 0.95) * line.config.belt.speed_mm_s)
-    line.motion.after(rng.uniform(1, 10) * S, line.belt.drive_at, line.config.belt.speed_mm_s)
+    line.drive(rng.uniform(0.2, 0.95))
+    line.motion.after(rng.uniform(1, 10) * S, line.drive, 1)
 
 
 def full_disk(line: VirtualLine, rng: Random) -> None:
@@ -62,6 +62,21 @@ def full_disk(line: VirtualLine, rng: Random) -> None:
 
 def clock_jump(line: VirtualLine, rng: Random) -> None:
     line.wall_offset_ms += rng.randint(-3_600_000, 3_600_000)
+
+
+def changeover(line: VirtualLine, rng: Random) -> None:
+    if others := [ready for ready in line.products if ready != line.vision.ready]:
+        line.vision.change_to(rng.choice(others))
+
+
+def failed_changeover(line: VirtualLine, rng: Random) -> None:
+    line.vision.refuses_exposure = True
+    changeover(line, rng)
+
+
+def stray_tile(line: VirtualLine, rng: Random) -> None:
+    """As when somebody switches a tile too early or too late."""
+    line.belt.stray = rng.choice(line.batches)
 
 
 def stuck_eye(line: VirtualLine, rng: Random) -> None:
@@ -116,17 +131,20 @@ BREAKAGES: list[Fault] = [
     restart,
 ]
 """Most of these last until a person comes. They take turns, since each is caught by a part that another breaks."""
+CHANGES: list[Fault] = [changeover, failed_changeover, stray_tile]
+"""These take a line with several products."""
 FAULTS = {fault.__name__: fault for fault in PASSING + BREAKAGES}
+WITH_CHANGES = FAULTS | {fault.__name__: fault for fault in CHANGES}
 
 
 class Saboteur:
     def __init__(self, line: VirtualLine, names: Iterable[str], rng: Random, rate: float = RATE) -> None:
         self._line, self._rng, self._rate = line, rng, rate
-        self._faults = [FAULTS[name] for name in names]
-        belt = line.config.belt
-        self._enough_tiles = (
-            3 + (line.config.settled_mm + belt.speed_mm_s * belt.run_up_s) / belt.tile_length_mm
-        )
+        self._faults = [WITH_CHANGES[name] for name in names]
+        lengths_mm, belt = [batch.length_mm for batch in line.batches], line.config.belt
+        longer_mm = max(lengths_mm) - belt.tile_length_mm
+        doubt_mm = line.config.settled_mm + 2 * longer_mm + belt.speed_mm_s * belt.run_up_s
+        self._enough_tiles = 3 + doubt_mm / min(lengths_mm)
         """Between two breakages, so that the tiles which the first left in doubt are off the belt."""
         self._waiting: deque[Fault] = deque()
         self._broken_tiles = self._sound_tiles = 0

@@ -1,13 +1,13 @@
 """The daemon's controller and pins on a virtual belt, with a camera, an operator and a virtual clock."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 
 from edge.config import Config
 from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins
-from edge.sim.belt import LONGEST_GAP_TILES, BeltTile, VirtualBelt, first_gap_mm
+from edge.sim.belt import LONGEST_GAP_TILES, Batch, BeltTile, VirtualBelt, first_gap_mm
 from edge.sim.faults import RATE, Saboteur
 from edge.sim.mock_pins import MockPins
 from edge.sim.referee import Referee, Ruling
@@ -34,6 +34,7 @@ class VirtualLine:
         ready: Ready,
         tiles: int,
         *,
+        others: Sequence[Ready] = (),
         gap_tiles: tuple[float, float] = USUAL_GAP_TILES,
         faults: Iterable[str] = (),
         fault_rate: float = RATE,
@@ -41,7 +42,10 @@ class VirtualLine:
         on_tile: Callable[[BeltTile, Ruling], None] | None = None,
         on_record: Callable[[Entry], None] | None = None,
     ) -> None:
-        self.config = config
+        """`others` are the products that the faults may change over to."""
+        self.config, self.products = config, [ready, *others]
+        self.batches = [Batch.of(config, each.recipe.name, each.recipe.product) for each in self.products]
+        self._fed = ready.recipe.name, ready.recipe.product
         self.operator_ns = OPERATOR_NS
         self.wall_offset_ms = time.time_ns() // MS
         self._tiles, self._on_tile, self.on_record = tiles, on_tile, on_record
@@ -50,7 +54,7 @@ class VirtualLine:
         self._saboteur = Saboteur(self, faults, Random(f"faults {seed}"), fault_rate)
         self._wires = MockPins()
         gaps_mm = self._gaps_mm(gap_tiles, Random(f"gaps {seed}"))
-        self.belt = VirtualBelt(config, self._wires, 0, gaps_mm, self._tile_left)
+        self.belt = VirtualBelt(config, self.batches, self._wires, 0, gaps_mm, self._tile_left)
         self.motion = self.belt.motion
         self.vision = VirtualVision(config, self.belt, judge, ready, self._vision_said)
         self.controller: Controller | None = None
@@ -60,7 +64,7 @@ class VirtualLine:
         self._unsaved: list[Entry] = []
         self._start_controller(Unacknowledged())
         # A belt that line-OK does not hold back is started once the line is ready.
-        self.motion.after(START_NS, self.belt.drive_at, config.belt.speed_mm_s)
+        self.motion.after(START_NS, self.drive, 1)
 
     @property
     def finished(self) -> bool:
@@ -102,6 +106,13 @@ class VirtualLine:
         if controller := self.controller:
             self._pins.serve(controller, self.motion.now_ns)
             self._pass_on(controller)
+            if (coming := controller.products.coming[:2]) != self._fed:
+                self._fed = coming
+                self.belt.feed(Batch.of(self.config, *coming))
+
+    def drive(self, share: float) -> None:
+        """At that share of the product's speed."""
+        self.belt.drive_at(share * self.belt.batch.speed_mm_s)
 
     def fill_disk(self, full: bool) -> None:
         self._disk_full = full
@@ -133,7 +144,7 @@ class VirtualLine:
     def _finish_stop(self, controller: Controller, down_ns: float) -> None:
         controller.close(self.motion.now_ns)
         self._pass_on(controller)
-        self._end_controller(controller.condition.unacknowledged, down_ns)
+        self._end_controller(controller.left_by_a_stop, down_ns)
 
     def _end_controller(self, left: Unacknowledged, down_ns: float) -> None:
         self._pins.close()  # as the unit's ExecStopPost does
@@ -145,7 +156,9 @@ class VirtualLine:
     def _start_controller(self, left: Unacknowledged) -> None:
         self._disturb()
         self._pins = Pins(self.config, self._wires, threaded=False)
-        self.controller = Controller(self.config, self.motion.now_ns, self._pins.eye_blocked, left)
+        self.controller = Controller(
+            self.config, self.motion.now_ns, self._pins.eye_blocked, left, self.vision.stored.recipe
+        )
         self.vision.start()
 
     def _wake(self, controller: Controller) -> None:
@@ -161,11 +174,11 @@ class VirtualLine:
             tile.disturbed = True
 
     def _gaps_mm(self, usual: tuple[float, float], rng: Random) -> Iterator[float]:
-        yield first_gap_mm(self.config)
+        yield first_gap_mm(self.config, self.batches[0])
         for _ in range(self._tiles - 1):
             self._saboteur.next_tile()
             gaps = (usual[1], LONGEST_GAP_TILES) if rng.random() < LONG_GAP_SHARE else usual
-            yield rng.uniform(*gaps) * self.config.belt.tile_length_mm
+            yield rng.uniform(*gaps) * self.belt.batch.length_mm
 
     def _pass_on(self, controller: Controller) -> None:
         for message in controller.take_for_vision(self.motion.now_ns):

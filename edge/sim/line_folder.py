@@ -5,21 +5,19 @@ import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import msgspec
-import tomlkit
 from msgspec.structs import replace
 
 from edge.config import Config
 from edge.config.console import ConsoleSettings
 from edge.config.journal import DATABASE, JournalSettings
+from edge.config.recipe import NO_SETTINGS
 from edge.daemon.latch import Latch
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import SUFFIX, Recipes
 from edge.files.writing import write_atomically
+from edge.model.recipe import RecipeFile, as_toml
 from edge.terms.errors import TilegateError
-from edge.terms.rules import Rules
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000
@@ -29,7 +27,7 @@ HEADING = "# Written by `tilegate simulate"
 
 @contextlib.contextmanager
 def line_folder(
-    folder: Path, config: Config, model: Path, rules: Rules, images: Path, port: int
+    folder: Path, config: Config, model: Path, recipe: RecipeFile, images: Path, port: int
 ) -> Iterator[Config]:
     """Models are copied, so that a push replaces none of the user's."""
     folder = folder.absolute()
@@ -57,16 +55,17 @@ def line_folder(
         mqtt=None,
     )
     with contextlib.closing(Latch(config.runtime_folder)):
-        settings = tomlkit.dumps(_without_none(msgspec.to_builtins(config, enc_hook=str)))
+        settings = as_toml(config)
         write_atomically(folder / "line.toml", f"{HEADING} --console`, at each start.\n{settings}".encode())
         config.model.parent.mkdir(exist_ok=True)
         for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
             with contextlib.suppress(OSError):
                 write_atomically(config.model.with_name(name + SUFFIX), path.read_bytes())
-        write_atomically(config.model, model.read_bytes())
+        write_atomically(
+            config.model, recipe.pack() if recipe.settings != NO_SETTINGS else model.read_bytes()
+        )
         # It starts as the command says, whatever was chosen the last time.
-        Recipes(config.model).forget()
-        Recipes(config.model).set_rules(config.model.stem, rules)
+        Recipes(config.model).choices_path.unlink(missing_ok=True)
         shadow_path(config.model).unlink(missing_ok=True)
         print(f"The journal and the models are kept in {folder}. Ctrl-C stops the line.", file=sys.stderr)
         yield config
@@ -85,9 +84,3 @@ def claim_folder(folder: Path) -> None:
             )
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(file, f"{HEADING} --journal`. The tiles in this folder were simulated.\n".encode())
-
-
-def _without_none(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_none(item) for name, item in value.items() if item not in (None, "")}
-    return [_without_none(item) for item in value] if isinstance(value, list | tuple) else value

@@ -21,8 +21,8 @@ from edge.journal.keeper import PictureKeeper
 from edge.line.routing import Routing
 from edge.sim.belt import BeltTile
 from edge.sim.line import VirtualLine
-from edge.station.optics import Optics
-from edge.terms.messages import Judged, ToJudge, ToVision
+from edge.station.fit import OpticsFor
+from edge.terms.messages import Changed, Judged, ToJudge, ToVision
 from edge.terms.records import Record
 from edge.terms.units import S
 
@@ -32,7 +32,7 @@ OPERATOR_NS = 30 * S
 
 
 def run_live(
-    config: Config, line: VirtualLine, optics: Optics, picture_of: Callable[[BeltTile], Path]
+    config: Config, line: VirtualLine, optics_for: OpticsFor, picture_of: Callable[[BeltTile], Path]
 ) -> None:
     """Until the line's tiles are through, or Ctrl-C."""
     with contextlib.ExitStack() as stack:
@@ -40,8 +40,8 @@ def run_live(
             Recorder(config.journal, Routing.of(config.gates), config.runtime_folder)
         )
         keeper = stack.enter_context(PictureKeeper(config.journal))
-        judge = stack.enter_context(closing(Judge(config, optics, keeper)))
-        live = _LiveLine(line, optics, picture_of, judge, journal)
+        judge = stack.enter_context(closing(Judge(config, keeper, optics_for)))
+        live = _LiveLine(line, picture_of, judge, journal)
         control = stack.enter_context(closing(ControlSocket(config.runtime_folder, live.answer)))
         sidecar = stack.enter_context(closing(Sidecar(config)))
         stops: list[int] = []
@@ -61,18 +61,17 @@ class _LiveLine:
     def __init__(
         self,
         line: VirtualLine,
-        optics: Optics,
         picture_of: Callable[[BeltTile], Path],
         judge: Judge,
         journal: Recorder,
     ) -> None:
-        self._line, self._optics, self._picture_of = line, optics, picture_of
+        self._line, self._picture_of = line, picture_of
         self._judge, self._journal = judge, journal
         self._origin_ns = time.monotonic_ns()
         self._requests = Requests(journal.run, self._tell_judge, self._record)
         self._requests.models.hear(judge.ready, 0)
         self._journal_problem = ""
-        line.vision.judge, line.vision.ready = self._judged, judge.ready
+        line.vision.judge, line.vision.stored = self._judged, judge.ready
         line.on_record, line.operator_ns = lambda entry: self._record(entry[1]), OPERATOR_NS
 
     def advance(self, journal_problem: str) -> None:
@@ -80,9 +79,11 @@ class _LiveLine:
         line.run_until(now_ns)
         for message in self._judge.tend():
             self._requests.models.hear(message, now_ns)
-            line.vision.ready = self._judge.ready
-            if line.controller:
+            line.vision.ready = line.vision.stored = self._judge.ready
+            if line.controller and isinstance(message, Changed):
                 line.controller.hear(message, line.motion.now_ns)
+        if coming := self._judge.next:
+            line.vision.change_to(coming.fitted.ready, coming.keep, self._conclude)
         if line.controller and journal_problem != self._journal_problem:
             self._journal_problem = journal_problem
             line.controller.journal_says(journal_problem)
@@ -96,13 +97,20 @@ class _LiveLine:
         line.serve()
         return reply
 
+    def _conclude(self, problem: str) -> Changed:
+        changed = self._judge.conclude(problem)
+        self._requests.models.hear(changed, self._line.motion.now_ns)
+        self._line.vision.stored = changed.running
+        return changed
+
     def _tell_judge(self, message: ToVision) -> None:
         if isinstance(message, ToJudge):
             self._judge.hear(message)
 
     def _judged(self, lead_mm: float, tile: BeltTile) -> Judged:
-        pixels, began_s = read_picture(self._picture_of(tile), self._optics.bits), time.perf_counter()
-        (judged,) = self._judge(lead_mm, self._optics.see(pixels), began_s)
+        optics = self._judge.view.optics
+        pixels, began_s = read_picture(self._picture_of(tile), optics.bits), time.perf_counter()
+        (judged,) = self._judge(lead_mm, optics.see(pixels), began_s)
         self._judge.viewfinder.offer(pixels)
         assert isinstance(judged, Judged)
         return judged

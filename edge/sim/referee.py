@@ -6,10 +6,11 @@ It uses none of the controller's code, so that a mistake there is not made here 
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from edge.config import Config
 from edge.config.line import GateSettings
-from edge.sim.belt import BeltTile
+from edge.sim.belt import Batch, BeltTile
 from edge.terms.records import TileRecord
 from edge.terms.verdict import Verdict
 
@@ -25,6 +26,8 @@ class Summary(msgspec.Struct):
     """Went the way of good tiles without a timely good verdict on its own picture."""
     misrecorded: int = 0
     """The controller recorded another fate than it had, or none."""
+    misjudged: int = 0
+    """Was sorted by the verdict of another product's recipe."""
     lifted_off: int = 0
     belt_s: float = 0.0
     """Virtual time."""
@@ -45,14 +48,15 @@ class Ruling(NamedTuple):
 class Referee:
     def __init__(self, config: Config) -> None:
         self.summary = Summary()
-        self._gates = config.gates
+        self._wired = self._gates = config.gates
         self._good_lanes = {gate.name for gate in config.gates if gate.takes == "passes"}
         if not self._first(takes="passes"):
             self._good_lanes.add("")
-        self._late_mm = min(gate.distance_mm for gate in config.gates)
+        self._late_mm = min(gate.distance_mm for gate in config.gates) - config.belt.tile_length_mm / 2
         # A gate's lead time and the encoder's step blur the deadline. Within that, either answer is right.
-        lead_mm = config.belt.speed_mm_s * max(gate.lead_ms for gate in config.gates) / 1000
-        self._timely_mm = self._late_mm - lead_mm - (config.encoder.mm_per_edge if config.encoder else 1.0)
+        self._lead_s = max(gate.lead_ms for gate in config.gates) / 1000
+        self._step_mm = config.encoder.mm_per_edge if config.encoder else 1.0
+        self._top_mm_s = 0.0
         # Each by the time at which it tripped the photo-eye, until the other comes.
         self._records: dict[int, TileRecord] = {}
         self._tiles: dict[int, BeltTile] = {}
@@ -60,6 +64,9 @@ class Referee:
     def rule(self, tile: BeltTile) -> Ruling:
         """Call it as the tile leaves the line."""
         verdict = tile.verdict if tile.judged_mm < self._late_mm else None
+        own_recipe = tile.judged_as == tile.batch.recipe
+        self._gates = _lanes(self._wired, tile.batch)
+        self._top_mm_s = max(self._top_mm_s, tile.batch.speed_mm_s)
         ruling = Ruling(inspected=verdict is not None, diverted=tile.lifted or bool(tile.lane))
         summary = self.summary
         summary.tiles += 1
@@ -73,11 +80,16 @@ class Referee:
         if kind := verdict.rejected_for if verdict else "not-inspected":
             summary.rejected_for[kind] = summary.rejected_for.get(kind, 0) + 1
         if not tile.lifted:
-            allowed = {self._lane_for(verdict, tile.passing_class)}
-            if tile.judged_mm >= self._timely_mm or tile.disturbed:
-                allowed.add(self._lane_for(None, False))
+            unseen = self._lane_for(None, False)
+            allowed = {self._lane_for(verdict, tile.passing_class) if own_recipe else unseen}
+            if (
+                tile.judged_mm >= self._late_mm - self._top_mm_s * self._lead_s - self._step_mm
+                or tile.disturbed
+            ):
+                allowed.add(unseen)
             if tile.disturbed and "" not in self._good_lanes:
                 allowed.add("")  # Where rejects end up when no gate works.
+            summary.misjudged += bool(verdict) and not own_recipe and tile.lane not in allowed
             summary.misrouted += tile.lane not in allowed
             good = verdict is not None and not verdict.reject and tile.passing_class
             summary.passed_unproven += tile.lane in self._good_lanes and not good
@@ -136,6 +148,15 @@ class Referee:
     def _first(self, takes: str, **named: str) -> str:
         """The gate that names just these, and nothing in its other lists."""
         return next((gate.name for gate in self._gates if gate.takes == takes and _names(gate, named)), "")
+
+
+def _lanes(gates: tuple[GateSettings, ...], batch: Batch) -> tuple[GateSettings, ...]:
+    """The gates as the batch's recipe assigns them."""
+    for lane in batch.product.lanes:
+        lists = {"grades": lane.grades, "classes": lane.classes, "lots": lane.lots}
+        own = [replace(gate, **lists) for gate in gates if gate.name == lane.gate and any(lists.values())]
+        gates = (*(gate for gate in gates if gate.name != lane.gate), *own)
+    return gates
 
 
 def _names(gate: GateSettings, named: dict[str, str]) -> bool:

@@ -16,24 +16,24 @@ from edge.config import Config
 from edge.config.camera import CameraSettings
 from edge.config.journal import JournalSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
+from edge.config.recipe import RecipeSettings
 from edge.files.pictures import find_pictures
 from edge.journal.store import Store
 from edge.line.routing import Routing
-from edge.model.model import Model
+from edge.model.recipe import RecipeFile
 from edge.sim.belt import BeltTile
 from edge.sim.faults import FAULTS
 from edge.sim.line import VirtualLine
 from edge.sim.line_folder import claim_folder, line_folder
 from edge.sim.referee import Ruling, Summary
 from edge.sim.wear import WEARS, level_at
-from edge.station.fit import folder_station, ready_with
+from edge.station.fit import OpticsFor, check_no_scale, file_optics, fit_recipe, read_trained
 from edge.station.optics import scaled_optics
 from edge.station.rule_files import read_rules
-from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.messages import Ready
 from edge.terms.records import Entry, ModelRecord, Run
-from edge.terms.rules import NO_RULES, Rules
+from edge.terms.rules import Rules
 from edge.terms.units import MS
 from edge.terms.verdict import Verdict
 
@@ -82,10 +82,20 @@ def simulate(
 
     With a port for the `console`, they come in real time, and by default until Ctrl-C. The line is then kept in `journal`.
     """
-    station = _station(model, config, rules, mm_per_px)
+    recipe = read_trained(model, read_rules(rules) if rules else None)
+    if config:
+        check_no_scale(mm_per_px)
+    else:
+        # The standard line has neither a real one's gates nor its camera.
+        own = recipe.settings
+        recipe = recipe._replace(settings=RecipeSettings(threshold=own.threshold, rules=own.rules))
+    optics_for = file_optics if config else _from_any_camera(recipe, mm_per_px)
+    line_config = config or _standard_line(recipe.settings.rules)
+    _, _, station, _, ready = fit_recipe(line_config, recipe, model, optics_for=optics_for)
+    assert station
     if journal and config and journal.resolve() == config.journal.folder.resolve():
         raise TilegateError(f"{journal} is the line's own journal. Give --journal a new folder.")
-    config = _as_area_line(config or _standard_line(station.rules))
+    config = _as_area_line(line_config)
     files = _shuffled_pictures(images, seed)
     total = tiles or (sys.maxsize if console else len(files))
     if drift and console:
@@ -104,7 +114,6 @@ def simulate(
             grade, reason = (verdict.grade, verdict.reason) if verdict else ("", "")
             on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot, grade, reason))
 
-    ready = ready_with(station)
     with (
         _recording(journal, config, model, ready)
         if journal and not console
@@ -126,20 +135,17 @@ def simulate(
             from edge.sim.live import run_live
 
             with line_folder(
-                journal or Path(f"tilegate-line-{console}"), config, model, station.rules, images, console
+                journal or Path(f"tilegate-line-{console}"), config, model, recipe, images, console
             ) as live:
-                run_live(live, line, station.optics, lambda tile: files[tile.number % len(files)])
+                run_live(live, line, optics_for, lambda tile: files[tile.number % len(files)])
         else:
             line.run()
     return line.summary
 
 
-def _station(model: Path, config: Config | None, rules: Path | None, mm_per_px: float | None) -> Station:
-    given = read_rules(rules) if rules else None
-    if config:
-        return folder_station(config, model, given, mm_per_px)
-    loaded = Model(model)
-    return Station(loaded, scaled_optics(mm_per_px, loaded.manifest.camera), given or NO_RULES, on_line=True)
+def _from_any_camera(file: RecipeFile, mm_per_px: float | None) -> OpticsFor:
+    recorded = file.bundle.manifest.camera if file.bundle else None
+    return lambda *_: scaled_optics(mm_per_px, recorded)
 
 
 def _standard_line(rules: Rules) -> Config:

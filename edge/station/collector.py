@@ -12,20 +12,23 @@ from edge.station.optics import FileOptics
 from edge.terms.errors import TilegateError
 from edge.vision.located import Located
 
+REMEDY = "Restore those settings, or capture into a new folder."
+
 
 class Collector:
     """Writes FOLDER/LABEL/TIME.png for each tile, and FOLDER/camera.json with the first."""
 
-    def __init__(self, folder: Path, label: str, record: CameraRecord) -> None:
+    def __init__(self, folder: Path, label: str, record: CameraRecord, remedy: str = REMEDY) -> None:
+        """`remedy` is for a folder whose pictures were taken otherwise."""
         if not label.strip() or label.startswith(".") or Path(label).name != label:
             raise TilegateError(f"{label!r} cannot be a folder's name. Choose a label such as good or crack.")
         self.pictures = folder / label
-        self._folder = folder
+        self._folder, self._remedy = folder, remedy
         self.use(record)
 
     def use(self, record: CameraRecord) -> None:
         """Call it again once the camera is open, and its make known."""
-        check_folder(self._folder, record, "Restore those settings, or capture into a new folder.")
+        check_folder(self._folder, record, self._remedy)
         self._record = record
 
     def __call__(self, located: Located) -> str:

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 from msgspec.structs import replace
 
+from edge.config.recipe import NO_SETTINGS
 from edge.model.bundle import Bundle
 from edge.model.model import Model
+from edge.station.fit import read_trained
 from edge.station.optics import scaled_optics
 from edge.station.rule_files import read_rules
 from edge.station.station import Picture, Station
-from edge.terms.rules import NO_RULES
 from edge.terms.verdict import Verdict
 
 
@@ -29,17 +31,28 @@ class Inspector:
         mm_per_px: float | None = None,
         rules: str | PathLike[str] | None = None,
     ) -> None:
-        """`mm_per_px` is the pictures' scale, if the model does not know it. `rules` names a file of them."""
-        self.model = Model(model)
+        """`mm_per_px` is the pictures' scale, if the model does not know it. `rules` names a file of them.
+
+        A recipe's file brings its own threshold and rules.
+        """
+        if isinstance(model, Bundle):
+            trained, settings = Model(model), NO_SETTINGS
+        else:
+            bundle, settings, _ = read_trained(Path(model))
+            assert bundle
+            trained = Model(bundle, Path(model))
+        self.model = trained.with_threshold(settings.threshold)
         self.manifest, self.model_id = self.model.manifest, self.model.model_id
         self._station = None
         if self.manifest.kind == "pictures" or mm_per_px or rules:
             optics = scaled_optics(mm_per_px, self.manifest.camera)
-            self._station = Station(self.model, optics, read_rules(rules) if rules else NO_RULES)
+            self._station = Station(self.model, optics, read_rules(rules) if rules else settings.rules)
 
     @property
     def station(self) -> Station:
-        return self._station or Station(self.model)
+        self.model.check_kind("pictures", "what a camera gives")
+        assert self._station
+        return self._station
 
     def inspect(self, picture: Picture) -> Verdict:
         """Find the tile in a picture file, in pixels (grey or B, G, R) or in a Pillow image, and judge it."""

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from edge.camera.frame import Frame
 from edge.config import Config
-from edge.line.belt import EncoderBelt, make_belt
+from edge.line.belt import EncoderBelt, SteadyBelt, make_belt
 from edge.station.finder import Finder
 from edge.station.optics import Optics
 from edge.station.stitch import Stitcher
-from edge.terms.messages import Cleared, Emptied, Entered, Found, Moved, Sighted, ToVision, Watched
+from edge.terms.messages import Cleared, Emptied, Entered, Found, Moved, Paced, Sighted, ToVision, Watched
 from edge.terms.units import MS, NEVER, S
 from edge.vision.located import Located
 
@@ -44,7 +44,7 @@ class Pairing:
     ) -> None:
         self._config, self._optics, self._expect, self._clock = config, optics, expect, clock
         self._belt = make_belt(config.belt, config.encoder, 0)
-        self._told_ns = -NEVER if config.encoder else NEVER
+        self._told_ns = -NEVER
         """The belt's position is known up to this time."""
         self._unplaced: deque[Frame] = deque(maxlen=2 * FRAMES_KEPT)
         self._guess_ns = max(
@@ -59,6 +59,22 @@ class Pairing:
             self._told_ns = message.until_ns
             for at_ns, position_mm in message.edges:
                 self._belt.move(at_ns, position_mm)
+        elif isinstance(message, Paced) and isinstance(self._belt, SteadyBelt):
+            self._told_ns = NEVER
+            self._belt.set_pace(message)
+
+    @property
+    def idle(self) -> bool:
+        """No tile that it was told of is still to be pictured."""
+        return True
+
+    def take_over(self, before: "Pairing") -> None:
+        """Carries on from the pairing of another product."""
+        self._belt, self._told_ns = before._belt, before._told_ns
+
+    def has_passed(self, lead_mm: float) -> bool:
+        """Whether that tile's picture would have begun by now."""
+        return self._belt.position(self._clock()) >= lead_mm + self._camera_mm
 
     def add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         """Call it often, even with no frames."""
@@ -85,8 +101,8 @@ class Pairing:
             self._glanced_mm = point_mm
             if self._optics.shows_tile(frame.pixels):
                 yield Sighted(point_mm)
-            lead_mm, reach_mm = point_mm - self._tile_mm / 2, GLANCE_REACH_TILES * self._tile_mm
-            yield Watched(lead_mm - reach_mm, lead_mm + reach_mm)
+            reach_mm = GLANCE_REACH_TILES * self._tile_mm
+            yield Watched(point_mm - reach_mm, point_mm + reach_mm)
 
 
 class AreaPairing(Pairing):
@@ -112,6 +128,10 @@ class AreaPairing(Pairing):
             self._coming.clear()
             self._waiting.clear()
 
+    @property
+    def idle(self) -> bool:
+        return not self._waiting
+
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         now_ns = self._clock()
         while self._coming:
@@ -121,7 +141,7 @@ class AreaPairing(Pairing):
             self._coming.popleft()
             self._expect(notice_ns + NOTICE_NS)
         if not self._streams:
-            yield from self._trust_eye(self._belt.position(now_ns))
+            yield from self._trust_eye(self._belt.position(now_ns) + self._tile_mm / 2)
         yield from self._pair()
         for frame in self._placed(frames):
             centred_mm = self._belt.position(frame.middle_ns) - self._camera_mm
@@ -179,6 +199,10 @@ class ScanPairing(Pairing):
         elif isinstance(message, Emptied):
             self._waiting.clear()
 
+    @property
+    def idle(self) -> bool:
+        return not self._waiting
+
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         yield from self._pair()
         for frame, position_mm in self._place(frames):
@@ -223,6 +247,13 @@ class FreePairing(Pairing):
         self._finder = Finder(optics)
         self._from_mm: float | None = None
 
+    def take_over(self, before: Pairing) -> None:
+        """A new finder would report the last tile again."""
+        assert isinstance(before, FreePairing)
+        super().take_over(before)
+        self._finder = before._finder
+        self._finder.optics = self._optics
+
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         for frame in self._placed(frames):
             position_mm = self._belt.position(frame.middle_ns)
@@ -231,7 +262,7 @@ class FreePairing(Pairing):
                 yield Found(lead_mm, trail_mm, frame.middle_ns, whole=located.corners is not None)
                 yield Shot(lead_mm, located)
             if self._from_mm is None:
-                self._from_mm = position_mm - self._tile_mm / 2
-            if position_mm - self._tile_mm > self._from_mm:
-                yield Watched(self._from_mm, position_mm - self._tile_mm)
-                self._from_mm = position_mm - self._tile_mm
+                self._from_mm = position_mm
+            if (to_mm := position_mm - self._tile_mm / 2) > self._from_mm:
+                yield Watched(self._from_mm, to_mm)
+                self._from_mm = to_mm

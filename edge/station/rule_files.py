@@ -1,4 +1,4 @@
-"""A model's rules on disk, in `NAME.rules.toml` beside it, and whether rules fit a model."""
+"""Rules in a file of their own, and whether rules fit a model."""
 
 from os import PathLike
 from pathlib import Path
@@ -9,18 +9,13 @@ from edge.files.strict_toml import read_toml
 from edge.files.tables import spelling_key
 from edge.model.manifest import Manifest
 from edge.terms.errors import TilegateError
-from edge.terms.rules import NO_RULES, Rule, Rules, rules_path
+from edge.terms.rules import Rule, Rules
 
 
 def read_rules(path: str | PathLike[str]) -> Rules:
     if not Path(path).is_file():
         raise TilegateError(f"There are no rules at {path}. Check the path.")
     return read_toml(Path(path), Rules)
-
-
-def rules_beside(model: Path) -> Rules:
-    path = rules_path(model)
-    return read_rules(path) if path.exists() else NO_RULES
 
 
 def fitted(rules: Rules, manifest: Manifest) -> Rules:

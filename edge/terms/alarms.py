@@ -105,6 +105,8 @@ class Unacknowledged(msgspec.Struct, frozen=True):
     fault: str = ""
     crash: bool = False
     last_number: int = 0
+    lengths_mm: tuple[float, ...] = ()
+    """The least and the most of the tiles that may lie on the belt."""
 
 
 class Alarm(msgspec.Struct, frozen=True):

@@ -14,7 +14,7 @@ class BaseRequest(msgspec.Struct, frozen=True, kw_only=True, tag_field="do", for
 
 
 class UseModel(BaseRequest, frozen=True, tag="model"):
-    """Load this file, and change to it between two tiles."""
+    """Load this file as the running recipe, and change to it between two tiles."""
 
     path: str
     back: bool = False
@@ -38,12 +38,19 @@ class SetThreshold(BaseRequest, frozen=True, tag="threshold"):
 
 
 class SetRules(BaseRequest, frozen=True, tag="rules"):
-    """For the running recipe. They are written beside its model."""
+    """For the running recipe."""
 
     rules: Rules
 
 
-Change = UseModel | SetShadow | SelectRecipe | SetThreshold | SetRules
+class SetProduct(BaseRequest, frozen=True, tag="product"):
+    """For the running recipe: what it changes of the line's configuration, as JSON."""
+
+    recipe: str
+    product: str
+
+
+Change = UseModel | SetShadow | SelectRecipe | SetThreshold | SetRules | SetProduct
 
 
 class ChangeOutcome(msgspec.Struct, frozen=True):

@@ -7,6 +7,9 @@ from edge.terms.rules import NO_RULES, Rules
 from edge.terms.signs import Signs
 from edge.terms.verdict import Verdict
 
+CHANGEOVER, SET_UP = "changeover", "set-up"
+"""Causes of a tile having no verdict that are no sign of a fault."""
+
 
 class Message(msgspec.Struct, frozen=True, tag=True, array_like=True):
     pass
@@ -37,6 +40,20 @@ class Moved(Message, frozen=True):
     """There was no other edge before this time."""
 
 
+class Paced(Message, frozen=True):
+    """Without an encoder: the belt's speed from this time and position on."""
+
+    at_ns: int
+    position_mm: float
+    speed_mm_s: float
+
+
+class ChangeOver(Message, frozen=True):
+    """The answer to `Prepared`. Every tile that is reported after this is of the new product."""
+
+    refusal: str = ""
+
+
 class Recipe(msgspec.Struct, frozen=True):
     """What the vision process judges by."""
 
@@ -52,6 +69,11 @@ class Recipe(msgspec.Struct, frozen=True):
     rules: Rules = NO_RULES
     kinds: tuple[str, ...] = ()
     """Of defect."""
+    product: str = ""
+    """What it changes of the line's configuration, as JSON."""
+
+
+LINES_OWN = Recipe()
 
 
 class Asked(Message, frozen=True):
@@ -63,12 +85,23 @@ class Look(Message, frozen=True):
     """Somebody wants to see the camera's pictures for a few seconds."""
 
 
+class Tap(Message, frozen=True):
+    """Somebody wants each tile's picture for a few seconds."""
+
+
 class Ready(Message, frozen=True):
     """The model has passed its checks and the camera is delivering."""
 
     model: str
+    """Empty for a recipe that is being set up."""
     features: tuple[str, ...] = ()
     recipe: Recipe = Recipe()
+
+
+class Prepared(Message, frozen=True):
+    """Another product's recipe has passed its checks. `Changed` follows, once `ChangeOver` has been carried out."""
+
+    recipe: Recipe
 
 
 class ShadowModel(msgspec.Struct, frozen=True):
@@ -88,7 +121,7 @@ class Changed(Message, frozen=True):
 
 
 class Watched(Message, frozen=True):
-    """The camera would have noticed any tile whose `lead_mm` is in this stretch."""
+    """The camera would have noticed any tile whose middle passed the photo-eye in this stretch."""
 
     from_mm: float
     to_mm: float
@@ -139,6 +172,6 @@ class Failed(Message, frozen=True):
     reason: str
 
 
-ToJudge = Asked | Look
-ToVision = Entered | Cleared | Emptied | Moved | ToJudge
-FromVision = Ready | Changed | Watched | Sighted | Found | Judged | Shadowed | Alive | Failed
+ToJudge = Asked | Look | Tap
+ToVision = Entered | Cleared | Emptied | Moved | Paced | ChangeOver | ToJudge
+FromVision = Ready | Prepared | Changed | Watched | Sighted | Found | Judged | Shadowed | Alive | Failed

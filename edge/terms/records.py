@@ -35,6 +35,8 @@ class TileRecord(msgspec.Struct, frozen=True, kw_only=True, tag="tile"):
     recipe: str = ""
     threshold: float | None = None
     """The threshold that the verdict was given by. None means the model's own."""
+    routing: str = ""
+    """Its recipe's, as JSON, where that is not the run's."""
     shadow: Verdict | None = None
     """What the shadow model made of the tile, if it had answered by now."""
     shadow_model: str = ""

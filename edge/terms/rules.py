@@ -1,7 +1,6 @@
 """A plant's rules: which defects each grade allows."""
 
 import hashlib
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -80,11 +79,11 @@ class Rules(_Part, frozen=True, kw_only=True):
     @property
     def id(self) -> str:
         """Empty where there are none."""
-        return hashlib.sha256(self.text.encode()).hexdigest()[:12] if self else ""
+        return id_of(self.text) if self else ""
 
 
 NO_RULES = Rules()
 
 
-def rules_path(model: Path) -> Path:
-    return model.with_name(f"{model.stem}.rules.toml")
+def id_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -30,6 +30,7 @@ class InFlight(msgspec.Struct, frozen=True):
     reject: bool | None
     """None until its verdict has come."""
     rejected_for: str = ""
+    length_mm: float = 0.0
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -37,6 +38,7 @@ class Status(msgspec.Struct, frozen=True):
     trial: bool
     """A trial stays on underneath a fault."""
     model: str
+    """Empty also while a recipe is being set up."""
     alarms: list[Alarm]
     counts: Counts
     in_flight: list[InFlight]
@@ -48,6 +50,10 @@ class Status(msgspec.Struct, frozen=True):
     run: str = ""
     """Another with each start of the daemon."""
     recipe: str = ""
+    product: str = ""
+    """What the recipe changes of the line's configuration, as JSON."""
+    next_recipe: str = ""
+    """It has been checked, and takes over once the tiles before it have been pictured."""
     classes: tuple[str, ...] = ()
     threshold: float = 0.0
     """The one in force."""

@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -68,7 +69,7 @@ def test_models_change_between_tiles_and_one_that_fails_changes_nothing(
     assert "golden tiles" in wait_for(lambda: daemon.status().switch_problem)
     # It also goes by the configuration that it started with, which may differ from the file's by now.
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TilegateError, match=f"keeps {second}.*camera"):
-        patch.setattr(change, "line_station", lambda _, path, rules: Inspector(path))
+        patch.setattr(change, "fit_recipe", lambda *_: SimpleNamespace(ready=SimpleNamespace(model="unfit")))
         change.push(
             config, variant(model_path, tmp_path / "unfit", camera={"gain": 9.0}).read_bytes(), "unfit"
         )

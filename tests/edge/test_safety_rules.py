@@ -33,8 +33,8 @@ def on_the_belt(fault):
 BREAKS = {
     "1: a tile without a verdict passes": (
         Gates._lane_for,
-        "choose_gate(self._rules, None if tile.cause else tile.verdict)",
-        'choose_gate(self._rules, tile.verdict) if tile.verdict else ""',
+        "choose_gate(tile.product.routing, None if tile.cause else tile.verdict)",
+        'choose_gate(tile.product.routing, tile.verdict) if tile.verdict else ""',
         on_the_belt("slow_inspector"),
     ),
     "1: a late verdict counts": (
@@ -47,13 +47,13 @@ BREAKS = {
     ),
     "1: tiles left by a restart are not swept": (
         Tracker.distrust,
-        "self.doubts.start_over(until_mm)",
+        "self.doubts.start_over(until_mm + self.products.most_mm / 2)",
         "self.doubts.watched(-inf, until_mm)",
         on_the_belt("controller_crash"),
     ),
     "1: a gate for good tiles stays open for the next": (
         Gate._make_way,
-        "now_ns < self.closing_due(other_mm)",
+        "now_ns < self.closing_due(other_mm, length_mm)",
         "now_ns < self._off_ns",
         partial(
             test_gate.test_a_gate_closes_before_a_tile_that_is_not_its_own,

@@ -10,7 +10,6 @@ from edge.cli import main
 from edge.sim.simulation import TileLog, simulate
 from edge.sim.tiles import DEFECTS, write_tiles
 from edge.terms.errors import TilegateError
-from edge.terms.rules import rules_path
 
 TRAINING = {"good": 100, **dict.fromkeys(DEFECTS, 20)}
 BELT = {"good": 150, **dict.fromkeys(DEFECTS, 10)}
@@ -63,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     if status := main(["train", "-o", str(model.absolute()), str((folder / "training").absolute())]):
         return status
 
-    rules, marked = rules_path(model), folder / "marked"
+    rules, marked = folder / "demo.rules.toml", folder / "marked"
     rules.write_text(RULES)
     grading = [f"--rules={rules}", "--mm-per-px", str(MM_PER_PX)]
     print(f"\n3. Grading by {rules}: a second grade may have two pinholes of up to 3 mm.", flush=True)

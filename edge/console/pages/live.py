@@ -29,7 +29,7 @@ class SeenAlarm(msgspec.Struct):
 
 
 def show(console: Console, _: Nothing) -> dict[str, Any]:
-    config, view = console.config, console.poller.view
+    config, view = console.running, console.poller.view
     belt = config.belt
     half_mm = belt.tile_length_mm / 2
     spares_ms = [result.tile.spare_ms for result in view.results if result.tile.spare_ms is not None]
@@ -40,7 +40,6 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
         "least_spare_ms": min(spares_ms, default=None),
         "allowed_ms": max(1, (config.first_gate_mm - belt.camera_mm) / belt.speed_mm_s * 1000),
         "belt": {
-            "tile_mm": belt.tile_length_mm,
             "length_mm": config.settled_mm,
             "camera_mm": belt.camera_mm - config.camera.mode.centring_mm(belt),
             "gates": {gate.name: gate.distance_mm - half_mm for gate in config.gates},

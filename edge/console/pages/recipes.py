@@ -1,17 +1,16 @@
-"""Recipes: one model and its threshold for each product."""
+"""Recipes: a card for each product, a touch to switch, and the start of a new one."""
 
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from edge.config.recipe import first_settings
 from edge.console.console import Console
 from edge.console.web import Nothing, change, page
+from edge.daemon.cards import cards
 from edge.daemon.recipes import Recipes
-from edge.model.bundle import read_bundle
+from edge.model.recipe import RecipeFile
 from edge.terms.changes import SelectRecipe
-from edge.terms.errors import TilegateError
 
 
 class ChosenRecipe(msgspec.Struct):
@@ -19,24 +18,23 @@ class ChosenRecipe(msgspec.Struct):
 
 
 def show(console: Console, _: Nothing) -> dict[str, Any]:
-    files = Recipes(console.config.model).files().items()
-    return {"recipes": [_card(name, path, path.stat().st_mtime_ns) for name, path in files if path.exists()]}
+    return {"cards": cards(console.config)}
 
 
-@lru_cache(200)
-def _card(name: str, path: Path, _written_ns: int) -> dict[str, Any]:
-    try:
-        return {"name": name, "manifest": read_bundle(path).manifest, "problem": ""}
-    except TilegateError as error:
-        return {"name": name, "manifest": None, "problem": str(error)}
+def switch(console: Console, form: ChosenRecipe, who: str) -> None:
+    console.change(SelectRecipe(name=form.name, who=who))
+
+
+def begin(console: Console, form: ChosenRecipe, who: str) -> None:
+    recipes, name = Recipes(console.config.model), form.name.strip()
+    recipes.unused(name)
+    recipes.write(name, RecipeFile(None, first_settings(console.config)))
+    switch(console, ChosenRecipe(name), who)
 
 
 ROUTES = [
     page("/recipes", "recipes.html", show, Nothing),
     page("/part/recipes", "recipes_part.html", show, Nothing),
-    change(
-        "/recipes",
-        lambda console, form, who: console.change(SelectRecipe(name=form.name, who=who)),
-        ChosenRecipe,
-    ),
+    change("/recipes", switch, ChosenRecipe),
+    change("/recipes/new", begin, ChosenRecipe),
 ]

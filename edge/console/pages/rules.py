@@ -17,7 +17,6 @@ from edge.journal import browse
 from edge.journal.rows import RecordedTile
 from edge.line.routing import Routing, check_grades, choose_gate
 from edge.station.grading import best_grade, zoned
-from edge.station.rule_files import rules_beside
 from edge.terms.changes import SetRules
 from edge.terms.defects import ZONES
 from edge.terms.errors import TilegateError
@@ -43,7 +42,7 @@ class Draft(msgspec.Struct):
 
 def show(console: Console, _: Nothing) -> dict[str, Any]:
     status = console.status
-    rules = rules_beside(Recipes(console.config.model).path(status.recipe))
+    rules = Recipes(console.config.model).read(status.recipe).settings.rules
     manifest = console.evidence.manifest(status.model)
     return {
         "status": status,
@@ -83,7 +82,7 @@ def _rules_of(console: Console, draft: Draft) -> Rules:
         rules = msgspec.convert(fields, Rules, strict=False)
     except msgspec.ValidationError as error:
         raise TilegateError(f"These rules cannot be used: {reworded(error)}.") from None
-    check_grades(Routing.of(console.config.gates), rules.grades)
+    check_grades(Routing.of(console.running.gates), rules.grades)
     return rules
 
 
@@ -114,7 +113,7 @@ def _forecast(console: Console, rules: Rules) -> dict[str, Any]:
     before, after, routing = (
         Counter(now),
         Counter(grade for grade, _ in then),
-        Routing.of(console.config.gates),
+        Routing.of(console.running.gates),
     )
     grades = dict.fromkeys([*(rules.grades or [""]), *(grade for grade in before if grade is not None), None])
     return {

@@ -12,7 +12,7 @@ from edge.console.aids import Aids, measure
 from edge.console.console import Console
 from edge.console.web import change, page
 from edge.daemon.control import SetTrial, WantPicture
-from edge.daemon.viewfinder import FILE_NAME
+from edge.daemon.viewfinder import latest_picture
 
 
 class Best(msgspec.Struct):
@@ -25,19 +25,19 @@ class Trial(msgspec.Struct):
 
 
 def show(console: Console, query: Best) -> dict[str, Any]:
+    shown = latest_aids(console)
+    best = max(query.best, shown["aids"].focus if shown["aids"] else 0, 0.01)
+    return shown | {"best": best, "camera": console.running.camera}
+
+
+def latest_aids(console: Console) -> dict[str, Any]:
     console.ask(WantPicture())
-    path = console.config.runtime_folder / FILE_NAME
+    path, written_s = latest_picture(console.config.runtime_folder)
     try:
-        written_s = path.stat().st_mtime
         aids = _measured(path, written_s)
     except (OSError, ValueError):
-        written_s, aids = 0, None
-    return {
-        "aids": aids,
-        "age_s": time.time() - written_s,
-        "best": max(query.best, aids.focus if aids else 0, 0.01),
-        "camera": console.config.camera,
-    }
+        aids = None
+    return {"aids": aids, "age_s": time.time() - written_s}
 
 
 @lru_cache(1)

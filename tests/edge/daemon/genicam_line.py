@@ -172,12 +172,13 @@ class Film:
 
     def _draw(self, point_mm):
         """`point_mm` is where the belt was when what is now in the middle passed the photo-eye."""
-        from edge.sim.belt import first_gap_mm
+        from edge.sim.belt import Batch, first_gap_mm
 
         width, height = self._camera.frame_size
         frame, fault = np.full((height, width, *self._tiles[0].shape[2:]), BELT_LEVEL, np.uint8), ""
+        first_mm = first_gap_mm(self.config, Batch.of(self.config, "", ""))
         for number, tile in enumerate(self._tiles):
-            past_mm = point_mm - first_gap_mm(self.config) - number * (TILE_MM + self.config.mock.gap_mm)
+            past_mm = point_mm - first_mm - number * (TILE_MM + self.config.mock.gap_mm)
             top, left = (
                 round(height / 2 + past_mm / self._mm_per_px) - len(tile),
                 (width - tile.shape[1]) // 2,

@@ -66,7 +66,7 @@ class Bench:
             if news:
                 self.controller.encoder_stepped(1, self.now_ns)
             if self.watching and self.now_ms % 20 == 0:
-                self.hear(Watched(self.position_mm - 200, self.position_mm - 100))
+                self.hear(Watched(self.position_mm - 150, self.position_mm - 50))
             elif news or self.controller.due_ns < self.now_ns + MS // 2:
                 self._collect()
 

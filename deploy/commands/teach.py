@@ -1,0 +1,39 @@
+"""`tilegate deploy teach`: from the tiles that the console collected to a recipe that sorts."""
+
+import argparse
+from pathlib import Path
+
+from deploy.collected import pack_collected, unpack_collected
+from deploy.commands.push import send
+from deploy.hosts import add_host_arguments, device, fetch_zip
+from edge.cli import main
+from edge.config import load_config
+from edge.daemon.recipes import SUFFIX, Recipes
+from edge.terms.errors import TilegateError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="NAME", help="the recipe that was set up in the console")
+    add_host_arguments(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FOLDER",
+        help="for the tiles; all that it holds is trained on. The model and its report go beside it (default: NAME)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if len(args.hosts) > 1:
+        raise TilegateError(
+            "Name the one device that collected the tiles. `recipe export` takes it to others."
+        )
+    if args.hosts:
+        content = fetch_zip(device(args.hosts[0], args), "recipe", "pictures", "--", args.recipe, "-")
+    else:
+        content = pack_collected(Recipes(load_config(args.config).model), args.recipe)
+    folder = (args.output or Path(args.recipe)).absolute()
+    print(f"Fetched {unpack_collected(content, folder)} good tiles into {folder}.", flush=True)
+    model = folder.with_name(folder.name + SUFFIX)
+    return main(["train", "-o", str(model), str(folder)]) or send(args, model.read_bytes(), model.name)
