@@ -16,6 +16,7 @@ from edge.model.recipe import RecipeFile, as_toml, is_recipe, read_settings
 from edge.terms.errors import TilegateError
 
 PIPE = Path("-")
+HEADING = "# What is left out is as the line's configuration has it.\n"
 ACTIONS = {
     "list": ("", "name each recipe, with its model and tile"),
     "use": ("NAME", "switch to it, between two tiles"),
@@ -74,7 +75,7 @@ def _here(line: Config, args: argparse.Namespace) -> str | bytes:
         case "list":
             return _listed(line, recipes)
         case "show":
-            return f"# What is left out is as the line's configuration has it.\n{as_toml(recipes.read(args.name).settings)}".rstrip()
+            return (HEADING + as_toml(recipes.read(args.name).settings)).rstrip()
         case "export":
             return RecipeFile(*recipes.read(args.name)[:2]).pack()
         case "pictures":

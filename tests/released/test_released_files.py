@@ -129,7 +129,7 @@ def test_the_line_starts_on_the_chosen_recipe_with_its_threshold(tmp_path, recip
     config = load_config(tmp_path / "line.toml")
     with (
         PictureKeeper(config.journal) as keeper,
-        contextlib.closing(Judge(config, Optics(config.camera), keeper)) as judge,
+        contextlib.closing(Judge(config, keeper)) as judge,
     ):
         ready = judge.ready
     assert (ready.model, ready.recipe.name, ready.recipe.threshold) == ("4d5993817963", recipe, threshold)

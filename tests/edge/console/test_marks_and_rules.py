@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.cli import main
+from edge.model.recipe import read_recipe
 from tests.edge.console.lines import FAST_BELT, FORMULA, SCRIPT, Simulated, fetch, free_port
 from tests.edge.daemon.running import wait_for
 from tests.edge.journal.samples import ask, events_in, tiles_in
@@ -126,7 +127,7 @@ def test_rules_are_forecast_and_applied_and_a_stale_page_cannot_replace_them(pag
     expect(page.locator("select[name=kind]")).to_have_value("pinhole")
     second = wait_for(lambda: next((tile for tile in tiles_in(line.folder) if tile.grade == FORMULA), None))
     assert (second.verdict, second.fate, second.found[0].kind) == ("good", "passed", "pinhole")
-    assert "max_length_mm = 3" in (line.folder / "models/demo.rules.toml").read_text()
+    assert read_recipe(line.folder / "models/demo.tilegate").settings.rules.allow[0].max_length_mm == 3
     assert [event.who for event in events_in(line.folder) if event.name == "rules"] == ["the console"]
     page.goto(f"{line.url}/tiles/{second.id}")
     expect(page.get_by_role("button", name="Confirm")).to_have_attribute("value", "pinhole")

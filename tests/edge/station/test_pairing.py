@@ -11,10 +11,16 @@ from edge.station.opener import make_pairing
 from edge.station.optics import Optics
 from edge.station.pairing import STRIPS_HELD, Shot
 from edge.station.stitch import DROPPED
-from edge.terms.messages import Cleared, Entered, Found, Moved, Sighted, Watched
+from edge.terms.messages import Cleared, Entered, Found, Moved, Paced, Sighted, Watched
 from edge.terms.units import MS, S
 from edge.vision.located import Located
 from tests.edge.line.bench import line
+
+
+def paired(config, *rest):
+    pairing = make_pairing(config, *rest)
+    pairing.hear(Paced(0, 0, config.belt.speed_mm_s))
+    return pairing
 
 
 class NamingOptics:
@@ -36,9 +42,7 @@ class Area:
     def __init__(self, mode="photo-eye", tile_at=()):
         self.now_ms, self.expected = 0, []
         config = line(camera=CameraSettings(mode_name=mode, frame_rate=50))
-        self.pairing = make_pairing(
-            config, NamingOptics(tile_at), self.expected.append, lambda: self.now_ms * MS
-        )
+        self.pairing = paired(config, NamingOptics(tile_at), self.expected.append, lambda: self.now_ms * MS)
 
     def deliver(self, frames_ms, now_ms, leads=()):
         self.now_ms = now_ms
@@ -84,7 +88,7 @@ def test_the_belt_counts_as_watched_only_where_frames_were_close_enough():
     area.deliver([0, 20, 40, 140], now_ms=140)
     assert [finding for finding in area.findings if isinstance(finding, Sighted)] == [Sighted(-60)]
     watched = [(finding.from_mm, finding.to_mm) for finding in area.findings if isinstance(finding, Watched)]
-    assert watched == [(-180, -120), (-160, -100), (-140, -80), (-40, 20)]
+    assert watched == [(-130, -70), (-110, -50), (-90, -30), (10, 70)]
 
 
 MM_PER_PX = 0.25
@@ -129,7 +133,7 @@ def scan(travel, encoder=True, size=None, drop_mm=None):
         size=size,
         encoder=EncoderSettings(pin=27, mm_per_edge=step_mm) if encoder else None,
     )
-    pairing = make_pairing(config, Optics(SCAN, size), lambda _: None, lambda: 0)
+    pairing = paired(config, Optics(SCAN, size), lambda _: None, lambda: 0)
     pairing.hear(Entered(LEAD_MM))
     pairing.hear(Cleared(LEAD_MM, LEAD_MM + 100))
     picture, edges, gap = belt_picture(), 0, False
@@ -169,7 +173,7 @@ def test_with_an_encoder_a_scan_is_right_to_a_pixel(travel):
 
 def test_frames_wait_for_a_controller_that_is_held_up_and_are_not_taken_for_an_earlier_tiles():
     config = line(camera=CameraSettings(frame_rate=50), encoder=EncoderSettings(pin=27, mm_per_edge=2))
-    pairing = make_pairing(config, NamingOptics(()), lambda _: None, lambda: 0)
+    pairing = paired(config, NamingOptics(()), lambda _: None, lambda: 0)
 
     def shots(*frames_ms):
         found = pairing.add([Frame(ms, ms * MS, ms * MS) for ms in frames_ms])
@@ -199,7 +203,7 @@ def test_a_free_running_camera_places_a_tile_by_its_leading_edge():
     camera = CameraSettings(
         mode_name="free-running", width=320, height=640, frame_rate=50, travel="up", mm_per_px=MM_PER_PX
     )
-    pairing = make_pairing(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
+    pairing = paired(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
     picture = np.pad(belt_picture(), ((320, 0), (0, 0)), constant_values=20)
     frames = [Frame(picture[4 * ms : 4 * ms + 640], ms * MS, ms * MS) for ms in range(0, 400, 20)]
     findings = list(pairing.add(frames))
