@@ -101,7 +101,7 @@ class PictureKeeper:
             except OSError as error:
                 self.problem = (
                     f"Pictures cannot be saved in {self._settings.folder}: {error.strerror}. "
-                    "Free some space, lower quota_mb, or check the folder's rights. Sorting goes on."
+                    "Free some space, lower quota_mb, or check the folder's rights."
                 )
                 if not self._closing.wait(RETRY_S):
                     continue

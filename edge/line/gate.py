@@ -42,7 +42,7 @@ class Gate:
         """It may have taken any tile from this place on."""
         self._output = f"gate:{settings.name}"
         self._products, self._belt, self._tracker, self._switch = tracker.products, belt, tracker, switch
-        self._alarm = lambda code: alarm(code, f"The gate is `{settings.name}`.")
+        self._alarm = lambda code: alarm(code, f"Look at the gate named `{settings.name}`.")
         self._lead_ns = round(settings.lead_ms * MS)
         self._pulse_ns = round(settings.pulse_ms * MS)
         self._queue: list[TrackedTile] = []
