@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from edge.model.manifest import Manifest
 from edge.model.model import Model
-from edge.terms.defects import MOST_DEFECTS, Defect, insets, zone_of
+from edge.terms.defects import MOST_DEFECTS, Defect, insets, with_label, zone_of
 from edge.terms.verdict import Verdict
 from edge.vision.healing import heal
 from edge.vision.located import Located
@@ -40,11 +40,10 @@ def with_defects(
 
 
 def _kinds(told: list[str], verdict: Verdict, manifest: Manifest) -> list[str]:
-    """The network names a tile better than a map names a place. So the surest takes the label, if no other has it."""
+    """The network names a tile better than a map names a place."""
     kinds, known = [kind or manifest.kind_for(verdict.label) for kind in told], set(manifest.defect_kinds)
-    if verdict.label in known - set(kinds) and known <= set(manifest.classes) and not verdict.unknown:
-        kinds[0] = verdict.label
-    return kinds
+    trusted = verdict.label in known and known <= set(manifest.classes) and not verdict.unknown
+    return with_label(kinds, verdict.label) if trusted else kinds
 
 
 def _passes_without(model: Model, tile: np.ndarray, traces: dict[int, Trace]) -> bool:

@@ -69,6 +69,11 @@ class Marking(msgspec.Struct, frozen=True):
             raise ValueError("a mark lies outside its picture")
 
 
+def with_label(kinds: list[str], label: str) -> list[str]:
+    """Of a tile's marks, the surest first. It takes the tile's label, if no other has it."""
+    return [label, *kinds[1:]] if kinds and label not in kinds else kinds
+
+
 def amount(value: float) -> str:
     """Sizes are rounded to hundredths when they are measured, so these are the digits that a rule compares."""
     return f"{value:.2f}".rstrip("0").rstrip(".")
