@@ -7,7 +7,9 @@ from edge.config import Config
 from edge.config.recipe import for_product
 from edge.daemon.recipes import Recipes
 from edge.model.manifest import Manifest
+from edge.station.rule_files import fitted
 from edge.terms.errors import TilegateError
+from edge.terms.status import Status
 
 
 class Card(NamedTuple):
@@ -21,6 +23,14 @@ class Card(NamedTuple):
     tile: str = ""
     camera: str = ""
     belt: str = ""
+    rules: str = ""
+    product: str = ""
+
+    def is_running(self, status: Status) -> bool:
+        """False too once its file has been replaced, if only by the same model with other settings."""
+        own = (self.name, self.model, self.threshold or 0, self.rules, self.product)
+        running = (status.recipe, status.model, status.threshold, status.rules, status.product)
+        return own == running and not self.problem
 
 
 def cards(line: Config) -> list[Card]:
@@ -37,6 +47,7 @@ def _card(line: Config, name: str, *_written: object) -> Card:
     try:
         bundle, settings, _ = Recipes(line.model).read(name)
         config = for_product(line, name, settings)
+        rules = fitted(settings.rules, bundle.manifest) if bundle else settings.rules
     except TilegateError as error:
         return Card(name, str(error))
     size, camera = config.size, config.camera
@@ -47,6 +58,8 @@ def _card(line: Config, name: str, *_written: object) -> Card:
         else f"{config.belt.tile_length_mm:g} mm long",
         camera=f"{camera.exposure_us} µs" + (f", gain {camera.gain:g}" if camera.gain != 1 else ""),
         belt=f"{config.belt.speed_mm_s:g} mm/s",
+        rules=rules.id,
+        product=settings.product,
     )
     if not bundle:
         return card
