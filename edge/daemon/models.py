@@ -35,6 +35,7 @@ from edge.terms.status import Status
 OUTCOMES_KEPT = 32
 BUSY = "The inspector is starting, or loading another model. Try again."
 INTERRUPTED = "The inspector restarted meanwhile. See what is running, and try again."
+OUTDATED = "The recipe, its model or this setting has changed meanwhile. See what is running, and try again."
 
 
 def shadow_path(model: Path) -> Path:
@@ -57,6 +58,8 @@ class Models:
         self._outcomes.pop(number - OUTCOMES_KEPT, None)
         if self._asked or not self._inspecting:
             self._conclude(number, BUSY)
+        elif isinstance(request, SetThreshold | SetRules) and self._is_outdated(request):
+            self._conclude(number, OUTDATED)
         else:
             self._asked, self._problem = Asked(number, request), ""
             self._send(self._asked)
@@ -95,6 +98,12 @@ class Models:
             switch_problem=self._problem,
             changes=tuple(self._outcomes.values()),
         )
+
+    def _is_outdated(self, edit: SetThreshold | SetRules) -> bool:
+        recipe = self._running.recipe
+        setting = _threshold(recipe) if isinstance(edit, SetThreshold) else self._rules
+        pairs = (edit.recipe, recipe.name), (edit.model, self._running.model), (edit.replaces, setting)
+        return any(named not in (None, running) for named, running in pairs)
 
     def _run(self, running: Ready) -> None:
         self._running, self._rules = running, running.recipe.rules.id

@@ -31,16 +31,25 @@ class SelectRecipe(BaseRequest, frozen=True, tag="recipe"):
     name: str
 
 
-class SetThreshold(BaseRequest, frozen=True, tag="threshold"):
-    """For the running recipe and model. None restores the model's own."""
+class Edit(BaseRequest, frozen=True, kw_only=True):
+    """Of the running recipe. It is refused unless the line runs what it names; what it leaves out may be any."""
+
+    recipe: str | None = None
+    model: str | None = None
+
+
+class SetThreshold(Edit, frozen=True, tag="threshold"):
+    """None restores the model's own."""
 
     threshold: Annotated[float, Meta(gt=0, lt=1)] | None
+    replaces: float | None = None
+    """The threshold in force."""
 
 
-class SetRules(BaseRequest, frozen=True, tag="rules"):
-    """For the running recipe."""
-
+class SetRules(Edit, frozen=True, tag="rules"):
     rules: Rules
+    replaces: str | None = None
+    """The id of the rules in force."""
 
 
 class SetProduct(BaseRequest, frozen=True, tag="product"):
