@@ -1,17 +1,19 @@
 """What a simulated line keeps on disk: its journal, copies of its models, and a configuration for other commands."""
 
 import contextlib
-import socket
+import hashlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from edge.config import Config
 from edge.config.console import ConsoleSettings
 from edge.config.journal import DATABASE, JournalSettings
 from edge.config.recipe import NO_SETTINGS
+from edge.console.port import open_port
 from edge.daemon.latch import Latch
 from edge.daemon.models import shadow_path
 from edge.daemon.recipes import SUFFIX, Recipes
@@ -21,6 +23,8 @@ from edge.terms.errors import TilegateError
 
 MOST_RECIPES = 20
 QUOTA_MB = 1000
+COPIED = "copied.json"
+"""The digest of each model as it was last copied in."""
 HEADING = "# Written by `tilegate simulate"
 """Begins the `line.toml` that marks a folder as a simulated line's."""
 
@@ -34,12 +38,7 @@ def line_folder(
     console = ConsoleSettings(
         port=port, name="Simulated line", operators=folder / "operators", shifts=config.console.shifts
     )
-    try:
-        socket.create_server((console.host, port)).close()
-    except OSError as error:
-        raise TilegateError(
-            f"Port {port} cannot be used: {error.strerror}. Give --console another."
-        ) from None
+    open_port(console, "--console").close()
     claim_folder(folder)
     config = replace(
         config,
@@ -57,18 +56,39 @@ def line_folder(
     with contextlib.closing(Latch(config.runtime_folder)):
         settings = as_toml(config)
         write_atomically(folder / "line.toml", f"{HEADING} --console`, at each start.\n{settings}".encode())
-        config.model.parent.mkdir(exist_ok=True)
-        for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
-            with contextlib.suppress(OSError):
-                write_atomically(config.model.with_name(name + SUFFIX), path.read_bytes())
-        write_atomically(
-            config.model, recipe.pack() if recipe.settings != NO_SETTINGS else model.read_bytes()
-        )
-        # It starts as the command says, whatever was chosen the last time.
-        Recipes(config.model).choices_path.unlink(missing_ok=True)
-        shadow_path(config.model).unlink(missing_ok=True)
+        _copy_models(model, recipe, config.model)
         print(f"The journal and the models are kept in {folder}. Ctrl-C stops the line.", file=sys.stderr)
         yield config
+
+
+def _copy_models(model: Path, recipe: RecipeFile, target: Path) -> None:
+    """A copy keeps what the line has made of it, until its source changes. A changed `model` also runs first."""
+    sources = {}
+    for name, path in [*Recipes(model).files().items()][:MOST_RECIPES]:
+        with contextlib.suppress(OSError):
+            sources[name] = path.read_bytes()
+    sources[model.stem] = recipe.pack() if recipe.settings != NO_SETTINGS else model.read_bytes()
+    target.parent.mkdir(exist_ok=True)
+    try:
+        copied = msgspec.json.decode(target.with_name(COPIED).read_bytes(), type=dict[str, str])
+    except (FileNotFoundError, ValueError):
+        copied = {path.stem: _digest(path.read_bytes()) for path in target.parent.glob(f"*{SUFFIX}")}
+    for name, content in sources.items():
+        copy = target.with_name(name + SUFFIX)
+        if copy.exists() and copied.get(name) == _digest(content):
+            continue
+        if copy.exists():
+            print(f"`{name}` has changed, so it starts afresh from its file.", file=sys.stderr)
+        write_atomically(copy, content)
+        shadow_path(copy).unlink(missing_ok=True)
+        if copy == target:
+            Recipes(target).choices_path.unlink(missing_ok=True)
+    copied |= {name: _digest(content) for name, content in sources.items()}
+    write_atomically(target.with_name(COPIED), msgspec.json.encode(copied))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def claim_folder(folder: Path) -> None:

@@ -17,6 +17,7 @@ from edge.config.camera import CameraSettings
 from edge.config.journal import JournalSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
 from edge.config.recipe import RecipeSettings
+from edge.daemon.recipes import Recipes
 from edge.files.pictures import find_pictures
 from edge.journal.store import Store
 from edge.line.routing import Routing
@@ -114,11 +115,14 @@ def simulate(
             grade, reason = (verdict.grade, verdict.reason) if verdict else ("", "")
             on_tile(TileLog(file, *ruling, label, score, tile.lane, tile.lifted, lot, grade, reason))
 
-    with (
-        _recording(journal, config, model, ready)
-        if journal and not console
-        else contextlib.nullcontext() as on_record
-    ):
+    with contextlib.ExitStack() as stack:
+        live = on_record = None
+        if console:
+            folder = journal or Path(f"tilegate-line-{console}")
+            live = stack.enter_context(line_folder(folder, config, model, recipe, images, console))
+            ready = _resumed(live, optics_for)
+        elif journal:
+            on_record = stack.enter_context(_recording(journal, config, model, ready))
         line = VirtualLine(
             config,
             lambda tile: inspect(
@@ -131,16 +135,20 @@ def simulate(
             on_tile=tell,
             on_record=on_record,
         )
-        if console:
+        if live:
             from edge.sim.live import run_live
 
-            with line_folder(
-                journal or Path(f"tilegate-line-{console}"), config, model, recipe, images, console
-            ) as live:
-                run_live(live, line, optics_for, lambda tile: files[tile.number % len(files)])
+            run_live(live, line, optics_for, lambda tile: files[tile.number % len(files)])
         else:
             line.run()
     return line.summary
+
+
+def _resumed(live: Config, optics_for: OpticsFor) -> Ready:
+    """The recipe that the line was left on."""
+    recipes = Recipes(live.model)
+    path = recipes.current()
+    return fit_recipe(live, recipes.read(path.stem), path, optics_for=optics_for).ready
 
 
 def _from_any_camera(file: RecipeFile, mm_per_px: float | None) -> OpticsFor:

@@ -18,9 +18,9 @@ from starlette.routing import Route
 from edge.commands.simulate import port_number
 from edge.config.console import ConsoleSettings
 from edge.console.guard import Guard
+from edge.console.port import open_port
 from edge.console.server import STATIC
 from edge.console.web import filled, posted
-from edge.plant.connections import listen
 from edge.station.inspector import Inspector
 from edge.terms.defects import Marking
 from edge.terms.errors import TilegateError
@@ -44,12 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     folder = Folder(args.folder.absolute(), Inspector(args.model).station if args.model else None)
     settings = ConsoleSettings(port=args.port)
-    try:
-        listener = listen(settings.host, settings.port)
-    except OSError as error:
-        raise TilegateError(
-            f"Port {args.port} cannot be used: {error.strerror}. Give --port another."
-        ) from None
+    listener = open_port(settings, "--port")
     print(
         f"Mark the {len(folder.photos)} pictures at {settings.url}. Each is saved as you go. Ctrl-C ends.",
         flush=True,

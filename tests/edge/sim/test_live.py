@@ -2,7 +2,12 @@ import json
 import socket
 
 from edge.cli import main
-from tests.edge.console.lines import FAST_BELT, free_port
+from edge.config.recipe import RecipeSettings
+from edge.daemon.recipes import Recipes
+from edge.model.recipe import read_recipe
+from edge.sim.line_folder import line_folder
+from edge.sim.simulation import STANDARD_LINE
+from tests.edge.console.lines import FAST_BELT, free_port, relabelled
 from tests.edge.journal.samples import tiles_in
 
 
@@ -29,6 +34,24 @@ def test_in_real_time_the_belt_sorts_as_on_the_virtual_clock(tmp_path, model_pat
     assert simulate("--console", free_port(), "--journal", tmp_path / "line") == (summary, log)
     assert sum(tile.fate == "diverted" for tile in tiles_in(tmp_path / "line")) == summary["diverted"] > 0
     assert main(["config", str(tmp_path / "line/line.toml")]) == 0
+
+
+def test_a_line_goes_on_as_it_was_left_until_its_model_is_another(tmp_path, model_path):
+    def start():
+        with line_folder(
+            tmp_path / "line", STANDARD_LINE, model, read_recipe(model), tmp_path, free_port()
+        ) as live:
+            recipes = Recipes(live.model)
+        return recipes, (recipes.chosen, recipes.read("first").settings.threshold)
+
+    model = relabelled(model_path, tmp_path / "first.tilegate")
+    relabelled(model_path, tmp_path / "second.tilegate")
+    recipes, _ = start()
+    recipes.write("first", recipes.read("first")._replace(settings=RecipeSettings(threshold=0.25)))
+    recipes.choose("second")
+    assert start()[1] == ("second", 0.25)
+    relabelled(model_path, model, seed=5)
+    assert start()[1] == ("first", None)
 
 
 def test_a_port_in_use_is_named(tmp_path, model_path, tiles_folder, capsys):
