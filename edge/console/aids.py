@@ -15,6 +15,15 @@ MOST_CLIPPED = 0.005
 LEAST_BRIGHT = 140
 """The level that the brightest hundredth of the picture should reach."""
 EDGE_SHARE = 0.002
+LEAST_TO_FOCUS = 32
+"""Below this level the steepest edges are the sensor's noise."""
+LIGHT_PX = 64
+"""The light is measured on a picture this small, in which the noise has averaged out."""
+NOISE_KERNEL = np.array([1, -2, 1], np.float32)
+NOISE_PEAKS = 0.76
+"""In white noise, the steepest slopes over the median answer to that kernel."""
+GRAIN_SHARE = 0.1
+"""A tile's finest grain cannot be told from noise, so this much of the slope always counts."""
 CLIPPED_BGR = (60, 40, 255)
 
 
@@ -84,9 +93,17 @@ def measure(frame: np.ndarray) -> Aids:
 
 
 def focus(grey: np.ndarray) -> float:
-    """The slope of the steepest edges, in percent of the brightness for each pixel. Blur lowers it, light does not."""
+    """The slope of the steepest edges beyond that of noise, in percent of the brightness for each pixel.
+
+    Blur lowers it, and light does not. It is 0 for a picture that is too dark to tell.
+    """
+    if (bright := exposure_of(shrunk(grey, LIGHT_PX)).bright) < LEAST_TO_FOCUS:
+        return 0.0
     across, down = (cv2.Sobel(grey, cv2.CV_16S, *order) for order in ((1, 0), (0, 1)))
     slope = cv2.max(cv2.convertScaleAbs(across, alpha=1 / 4), cv2.convertScaleAbs(down, alpha=1 / 4))
     steepest_first = cv2.calcHist([slope], [0], None, [256], [0, 256]).ravel()[::-1]
     taken = np.diff(np.minimum(np.cumsum(steepest_first), max(1, EDGE_SHARE * grey.size)), prepend=0)
-    return float(np.average(np.arange(255, -1, -1), weights=taken) / 2 / max(cv2.mean(grey)[0], 1) * 100)
+    steepest = float(np.average(np.arange(255, -1, -1), weights=taken))
+    roughness = cv2.sepFilter2D(grey, cv2.CV_16S, NOISE_KERNEL, NOISE_KERNEL)[::4, ::4]
+    noise = NOISE_PEAKS * float(np.median(np.abs(roughness)))
+    return max(steepest - noise, GRAIN_SHARE * steepest) / 2 / bright * 100

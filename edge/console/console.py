@@ -1,6 +1,7 @@
 """What every page has to hand: the line, its journal, and the way to ask for a change."""
 
 import socket
+import threading
 import time
 from contextlib import AbstractContextManager
 
@@ -9,10 +10,12 @@ from edge.config.recipe import for_product, product_of
 from edge.console.evidence import Evidence
 from edge.console.guide import Guide
 from edge.console.logins import Logins
-from edge.console.shifts import Span, stretch_at
-from edge.daemon.control import Request, ask, ask_to_change
+from edge.console.screens import Screens
+from edge.console.shifts import Span, now_ms, stretch_at
+from edge.daemon.control import LabelTile, Request, ask, ask_to_change
 from edge.journal import browse
 from edge.journal.reader import Reader, Stretch, read_journal
+from edge.journal.rows import RecordedTile
 from edge.plant.metrics import Metrics
 from edge.plant.poller import POLL_S, Poller
 from edge.terms.changes import Change
@@ -28,11 +31,13 @@ class Console:
     def __init__(self, config: Config, poller: Poller) -> None:
         self.config, self.poller = config, poller
         self.name = config.console.name or socket.gethostname()
-        self.logins = Logins(config.console.operators)
+        self.logins = Logins(config.console.operators, config.journal.folder)
         self.metrics = Metrics(poller)
         self.evidence = Evidence(config.journal.folder)
         self.guide = Guide(config)
-        self._reviews: dict[int, browse.Review] = {}
+        self.screens = Screens()
+        self._reviews: dict[int, browse.Review | None] = {}
+        self._reviewing = threading.Lock()
 
     @property
     def status(self) -> Status:
@@ -62,15 +67,28 @@ class Console:
         return read_journal(self.config.journal.folder)
 
     def stretch(self, span: Span = "shift", at_ms: int | None = None) -> Stretch:
-        return stretch_at(at_ms or time.time_ns() // 1_000_000, span, self.config.console.shift_starts)
+        return stretch_at(at_ms or now_ms(), span, self.config.console.shift_starts)
 
     def reviews(self, reader: Reader, tiles: list[int]) -> dict[int, browse.Review]:
         """With those that the journal will only show after its next commit."""
-        return browse.reviews(reader, min(tiles, default=0), max(tiles, default=0)) | self._reviews
+        known = browse.reviews(reader, min(tiles, default=0), max(tiles, default=0)) | self._reviews
+        return {tile: review for tile, review in known.items() if review}
 
     def reviewed_labels(self, reader: Reader, recipe: str) -> list[str]:
-        latest = {review.label for review in self._reviews.values() if review.recipe == recipe}
-        return sorted((browse.reviewed_labels(reader, recipe) | latest) - {""})
+        """A new one comes last, so that the others keep their keys."""
+        latest = [review.label for review in self._reviews.values() if review and review.recipe == recipe]
+        return list(filter(None, dict.fromkeys([*browse.reviewed_labels(reader, recipe), *latest])))
 
-    def note_review(self, tile: int, review: browse.Review) -> None:
-        self._reviews = dict([*self._reviews.items()][-UNSAVED_REVIEWS:]) | {tile: review}
+    def review(self, reader: Reader, tile: RecordedTile, request: LabelTile, replaces: str | None) -> None:
+        """`replaces` is the label that the person saw on the tile, if any."""
+        with self._reviewing:
+            standing = self.reviews(reader, [tile.id]).get(tile.id)
+            if standing and standing.label != replaces:
+                raise TilegateError(
+                    f"Nothing was stored: {standing.who or 'somebody'} has meanwhile reviewed this tile as "
+                    f"{standing.label or 'of no use'}. Skip it, or load its page again."
+                )
+            self.ask(request)
+            label = request.label
+            review = None if label is None else browse.Review(label, request.who, tile.recipe, request.marks)
+            self._reviews = dict([*self._reviews.items()][-UNSAVED_REVIEWS:]) | {tile.id: review}

@@ -1,6 +1,7 @@
 """Decides who may see and who may change, before any page is reached."""
 
 import ipaddress
+from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -31,7 +32,7 @@ def cookie_name(settings: ConsoleSettings) -> str:
 
 
 class Guard:
-    """Leaves `operator` (a name or None) and `who` (None if changes need a login first) in the request's state."""
+    """Leaves `login` (or None) and `who` (None if changes need a login first) in the request's state."""
 
     def __init__(self, app: ASGIApp, settings: ConsoleSettings, logins: Logins | None) -> None:
         """Without `logins`, on loopback, anybody at this computer may."""
@@ -64,13 +65,18 @@ class Guard:
         if path in FOR_MONITORS or path.startswith("/static/") or (on_loopback and not self._logins):
             return None
         assert self._logins
-        state = request.state
-        state.operator = self._logins.name(request.cookies.get(cookie_name(self._settings), ""))
-        state.who = state.operator or (NOBODY if on_loopback and not self._logins.required else None)
-        if state.who or path == "/login" or (on_loopback and (not changes or path.startswith("/part/"))):
+        state, is_part = request.state, path.startswith("/part/")
+        # Pages fetch their parts and pictures with nobody there.
+        in_use = not is_part and (changes or _opens_page(request))
+        state.login = login = self._logins.find(request.cookies.get(cookie_name(self._settings), ""), in_use)
+        free = NOBODY if on_loopback and not self._logins.required else None
+        state.who = login.name if login and login.may_change else free
+        looks = (on_loopback or login) and (not changes or is_part)
+        if state.who or looks or path == "/login" or (login and path == "/logout"):
             return None
         if _opens_page(request):
-            return RedirectResponse("/login", 303)
+            asked = path + (f"?{request.url.query}" if request.url.query else "")
+            return RedirectResponse("/login" if asked == "/" else f"/login?{urlencode({'next': asked})}", 303)
         return PlainTextResponse("Log in first.", 401)
 
 

@@ -11,8 +11,12 @@ from edge.journal.times import local_time
 MOST_EVENTS = 1000
 
 
-def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes: int) -> bytes:
-    summary = summarise(reader, stretch)
+def write_report(
+    reader: Reader, stretch: Stretch, only: browse.Filter, line_name: str, step_minutes: int
+) -> bytes:
+    """As on the page, the filter's recipe narrows every count, and the rest of it only the tiles that match."""
+    summary = summarise(reader, stretch, only.recipe)
+    steps = browse.trend(reader, steps_ms(stretch, step_minutes), only)
     rows: list[tuple[object, ...]] = [
         ("Line", line_name),
         ("From", local_time(stretch.since_ms)),
@@ -21,6 +25,10 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
         ("Yield", _percent(summary.good_share)),
         ("In trial", summary.in_trial),
     ]
+    if asked := [
+        (f"Only {name.replace('_', ' ')}", value) for name, value in only._asdict().items() if value
+    ]:
+        rows += [(), *asked, ("Tiles that match", sum(step.matching for step in steps))]
     for title, counts in (
         ("Verdict", summary.verdicts),
         ("Rejected as", summary.reject_labels),
@@ -34,13 +42,16 @@ def write_report(reader: Reader, stretch: Stretch, line_name: str, step_minutes:
     ):
         rows += [(), (title, "Tiles"), *counts.items()] if counts else []
     rows += [(), ("Defect", "Found"), *summary.defects.items()] if summary.defects else []
-    rows += [(), ("From", "Tiles", "Inspected", "Good", "Yield")]
-    for step in browse.trend(reader, steps_ms(stretch, step_minutes), browse.Filter()):
+    rows += [(), ("From", "Tiles that match" if asked else "Tiles", "Inspected", "Good", "Yield")]
+    for step in steps:
         share = _percent(step.good_share)
         rows.append((local_time(step.since_ms), step.matching, step.inspected, step.good, share))
     rows += [(), ("Time", "Kind", "Name", "Detail", "Who")]
     events = browse.alarms_and_changes(reader, stretch, MOST_EVENTS + 1)
-    rows += [(local_time(event.at_ms), *event[3:]) for event in events[:MOST_EVENTS]]
+    rows += [
+        (local_time(event.at_ms), event.kind, event.name, words.quoted(event.detail), event.who)
+        for event in events[:MOST_EVENTS]
+    ]
     if events[MOST_EVENTS:]:
         rows.append(("There are more: see tilegate journal --events",))
     # Excel takes a file without the byte-order mark for a legacy encoding.

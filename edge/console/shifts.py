@@ -36,5 +36,9 @@ def steps_ms(stretch: Stretch, minutes: int) -> list[int]:
     return sorted(set(bounds))
 
 
+def now_ms() -> int:
+    return unix_ms(datetime.now())
+
+
 def unix_ms(moment: datetime) -> int:
     return round(moment.timestamp() * 1000)

@@ -39,6 +39,7 @@ _templates.filters.update(
     score=words.score,
     clock=words.clock,
     names=words.names,
+    when=words.when,
     plain=msgspec.to_builtins,
 )
 
@@ -88,15 +89,15 @@ async def posted(request: Request, kind: type[T]) -> T:
 
 def render(request: Request, template: str, shown: dict[str, Any], code: int = 200) -> Response:
     console: Console = request.app.state.console
-    who = getattr(request.state, "who", None)
+    who, login = getattr(request.state, "who", None), getattr(request.state, "login", None)
     # Before a login on a network, not even the banner may be seen.
-    locked = not (who or console.config.console.on_loopback)
+    locked = not (login or console.config.console.on_loopback)
     frame = {
         "line_name": console.name,
         "status": None if locked else console.poller.view.status,
         "locked": locked,
         "who": who,
-        "operator": getattr(request.state, "operator", None),
+        "login": login,
     }
     return filled(template, frame | shown, code)
 

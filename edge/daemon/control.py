@@ -48,7 +48,8 @@ class SetTrial(BaseRequest, frozen=True, tag="trial"):
 class LabelTile(BaseRequest, frozen=True, tag="review"):
     tile: Annotated[int, Meta(ge=1, le=2**62)]
     """Its id in the journal."""
-    label: str
+    label: str | None
+    """None withdraws its label."""
     marks: Annotated[tuple[Marking, ...], Meta(max_length=MOST_DEFECTS)] = ()
 
 

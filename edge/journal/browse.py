@@ -8,12 +8,16 @@ import msgspec
 
 from edge.journal.reader import Reader, Stretch
 from edge.journal.rows import Event, RecordedTile
-from edge.journal.schema import PERIOD_MS
+from edge.journal.schema import PERIOD_MS, WITHDRAWN
 from edge.journal.yields import Yield, narrowed
+from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.defects import Marking
 
 RECENT_ROWS = 100_000
 """How far back the newest tiles of some kind are looked for."""
+RECENT_REJECTS = 1000
+_EVENTS = f"SELECT {', '.join(Event._fields)} FROM events"
+_STANDING = f"reviews WHERE event != {WITHDRAWN}"
 _TILES = f"SELECT {', '.join(RecordedTile._fields)} FROM tiles"
 _RECENT = f"id > (SELECT max(id) FROM tiles) - {RECENT_ROWS}"
 _PICTURED = "SELECT id FROM main.tiles INDEXED BY tiles_with_pictures WHERE picture != ''"
@@ -92,45 +96,76 @@ def trend(reader: Reader, bounds_ms: list[int], only: Filter) -> list[TrendStep]
     return steps
 
 
-def latest_judged(reader: Reader, model: str, most: int) -> list[RecordedTile]:
-    query = f"{_TILES} WHERE {_RECENT} AND model = ? AND score IS NOT NULL ORDER BY id DESC LIMIT ?"
-    return list(map(RecordedTile._make, reader.rows(query, [model, most])))
+def latest_judged(reader: Reader, recipe: str, model: str, most: int) -> list[RecordedTile]:
+    query = f"{_TILES} WHERE {_RECENT} AND model = ? AND recipe = ? AND score IS NOT NULL ORDER BY id DESC LIMIT ?"
+    return list(map(RecordedTile._make, reader.rows(query, [model, recipe, most])))
 
 
-def latest_rejects(reader: Reader, most: int) -> list[RecordedTile]:
-    """Only those of which a picture was kept."""
-    query = f"""{_TILES} WHERE id IN ({_PICTURED} AND {_RECENT} AND verdict != 'good' ORDER BY id DESC LIMIT ?)
-        ORDER BY id DESC"""
-    return list(map(RecordedTile._make, reader.rows(query, [most])))
+def latest_rejects(reader: Reader, until_ms: int, most: int) -> list[RecordedTile]:
+    """Of those that had a verdict."""
+    query = f"""{_TILES} WHERE verdict != 'uninspected' AND id IN (
+        SELECT id FROM main.tiles INDEXED BY tiles_not_good WHERE verdict != 'good' AND at_ms < ?
+        ORDER BY at_ms DESC LIMIT {RECENT_REJECTS}) ORDER BY id DESC LIMIT ?"""
+    return list(map(RecordedTile._make, reader.rows(query, [until_ms, most])))
 
 
 def unreviewed(reader: Reader, recipe: str, most: int) -> list[RecordedTile]:
     """Among the latest tiles with a picture, those that a model has judged and nobody has reviewed."""
     query = f"""{_TILES} WHERE id IN ({_PICTURED} ORDER BY id DESC LIMIT ?)
-        AND recipe = ? AND length(features) AND id NOT IN (SELECT tile FROM reviews) ORDER BY id DESC"""
+        AND recipe = ? AND length(features) AND id NOT IN (SELECT tile FROM {_STANDING}) ORDER BY id DESC"""
     return list(map(RecordedTile._make, reader.rows(query, [most, recipe])))
 
 
 def reviews(reader: Reader, first: int, last: int) -> dict[int, Review]:
-    query = "SELECT tile, label, who, recipe, marks FROM reviews WHERE tile BETWEEN ? AND ?"
+    query = f"SELECT tile, label, who, recipe, marks FROM {_STANDING} AND tile BETWEEN ? AND ?"
     return {
         tile: Review(label, who, recipe, read_marks(marks))
         for tile, label, who, recipe, marks in reader.rows(query, [first, last])
     }
 
 
-def reviewed_labels(reader: Reader, recipe: str) -> set[str]:
-    return {
-        label for (label,) in reader.rows("SELECT DISTINCT label FROM reviews WHERE recipe = ?", [recipe])
-    }
+def reviewed_labels(reader: Reader, recipe: str) -> list[str]:
+    """In the order in which they were first given."""
+    query = "SELECT label FROM reviews WHERE recipe = ? AND label != '' GROUP BY label ORDER BY min(event)"
+    return [label for (label,) in reader.rows(query, [recipe])]
 
 
 def latest_events(reader: Reader, kind: str, before: int, most: int) -> list[Event]:
-    query = f"SELECT {', '.join(Event._fields)} FROM events WHERE id < ? AND ? IN ('', kind) ORDER BY id DESC LIMIT ?"
-    return list(map(Event._make, reader.rows(query, [before, kind, most])))
+    """The ends of alarms count as alarms."""
+    query = (
+        f"{_EVENTS} WHERE id < ? AND ? IN ('', iif(kind = 'cleared', 'alarm', kind)) ORDER BY id DESC LIMIT ?"
+    )
+    return [_told(reader, Event(*row)) for row in reader.rows(query, [before, kind, most])]
 
 
 def alarms_and_changes(reader: Reader, stretch: Stretch, most: int) -> list[Event]:
-    query = f"""SELECT {", ".join(Event._fields)} FROM events WHERE at_ms >= ? AND at_ms < ?
-        AND kind IN ('alarm', 'action', 'journal') AND name != 'review' ORDER BY at_ms, id LIMIT ?"""
-    return list(map(Event._make, reader.rows(query, [*stretch, most])))
+    query = f"""{_EVENTS} WHERE at_ms >= ? AND at_ms < ?
+        AND kind IN ('alarm', 'cleared', 'action', 'journal') AND name != 'review' ORDER BY at_ms, id LIMIT ?"""
+    return [_told(reader, Event(*row)) for row in reader.rows(query, [*stretch, most])]
+
+
+def last_loss(reader: Reader, stretch: Stretch) -> Event | None:
+    """The journal's latest note that it lacks records."""
+    query = f"""{_EVENTS} WHERE at_ms >= ? AND at_ms < ? AND kind = 'journal'
+        AND (name IN ('damaged', 'deleted', 'records lost') OR detail LIKE '%records are missing%')
+        ORDER BY at_ms DESC LIMIT 1"""
+    return next(map(Event._make, reader.rows(query, stretch)), None)
+
+
+def _told(reader: Reader, event: Event) -> Event:
+    """An acknowledgement and the ends of its alarms are stored apart, with one time. Each gets the other's part."""
+
+    def beside(condition: str) -> list[Event]:
+        query = f"{_EVENTS} WHERE at_ms = ? AND run = ? AND {condition} ORDER BY id"
+        return list(map(Event._make, reader.rows(query, [event.at_ms, event.run, event.id])))
+
+    def cause(ended: Event) -> str:
+        return (FAULTS | WARNINGS).get(ended.name, [ended.name])[0]
+
+    if event.kind == "cleared":
+        if asked := beside("id < ? AND name = 'acknowledge'"):
+            return event._replace(who=asked[-1].who, detail=f"Acknowledged: {cause(event)}")
+        return event._replace(detail=f"Ended by itself: {cause(event)}")
+    if event.name == "acknowledge" and not event.detail:  # as the first release stored it
+        return event._replace(detail=" ".join(map(cause, beside("id > ? AND kind = 'cleared'"))))
+    return event

@@ -110,8 +110,11 @@ class Reader:
 
     def picture(self, tile: RecordedTile) -> Path | None:
         """None if no picture was kept, or the quota has since taken it."""
-        path = self.folder / PICTURES / tile.picture if tile.picture else None
-        return path if path and path.is_file() else None
+        return self.folder / PICTURES / tile.picture if self.has_picture(tile) else None
+
+    def has_picture(self, tile: RecordedTile) -> bool:
+        """Without pathlib, since a page asks this of thousands."""
+        return bool(tile.picture) and os.path.isfile(f"{self.folder}/{PICTURES}/{tile.picture}")  # noqa: PTH113
 
     def set_aside(self) -> list[Path]:
         return sorted(self.folder.glob("damaged-*"))

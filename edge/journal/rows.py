@@ -2,6 +2,7 @@
 
 import struct
 from array import array
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +11,8 @@ from edge.terms.defects import Defect
 from edge.terms.records import TileRecord
 from edge.terms.rules import id_of
 from edge.terms.verdict import rejected_for, verdict_word
+
+_DEFECTS = msgspec.json.Decoder(tuple[Defect, ...])
 
 
 class RecordedTile(NamedTuple):
@@ -106,11 +109,16 @@ class RecordedTile(NamedTuple):
 
     @property
     def found(self) -> tuple[Defect, ...]:
-        return msgspec.json.decode(self.defects, type=tuple[Defect, ...]) if self.defects else ()
+        return _parsed(self.defects) if self.defects else ()
 
     @property
     def values(self) -> tuple[float, ...]:
         return struct.unpack(f"<{len(self.features) // 4}f", self.features)
+
+
+@lru_cache(64)
+def _parsed(defects: str) -> tuple[Defect, ...]:
+    return _DEFECTS.decode(defects)
 
 
 class Outcome(NamedTuple):

@@ -14,6 +14,8 @@ DISAGREES = (
 """One model would pass the tile, and the other would not."""
 STEPS = [format_1.STEP, format_2.STEP]
 """Step N makes format N. A released step is never edited, and imports nothing that can change: add another."""
+WITHDRAWN = 0
+"""The `event` of a review that was taken back. Its row stays, so that a pull removes the picture again."""
 STORED_AS = {"rejected_for": "stated_kind"}
 """The columns that SQLite derives, each with the one that is written."""
 

@@ -154,16 +154,17 @@ class Store:
 
     def _add_review(self, row: int, run: int, at_ms: int, review: ReviewRecord) -> None:
         db, room_bytes = self._db, int(self._most_pages * PAGE_BYTES * REVIEWS_SHARE)
-        query = "SELECT at_ms, recipe, model, picture, verdict, label FROM tiles WHERE id = ?"
+        query = "SELECT number, at_ms, recipe, model, picture, verdict, label FROM tiles WHERE id = ?"
         if found := db.execute(query, [review.tile]).fetchone():
-            seen_ms, recipe, model, picture, verdict, label = found
-            png = _read(self._pictures / picture, room_bytes) if picture and review.label else None
+            number, seen_ms, recipe, model, picture, verdict, label = found
+            action, name = (schema.WITHDRAWN, "") if review.label is None else (row, review.label)
+            png = _read(self._pictures / picture, room_bytes) if picture and name else None
             marks = msgspec.json.encode(review.marks).decode()
             db.execute(
                 """INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
                 event = excluded.event, label = excluded.label, who = excluded.who, marks = excluded.marks,
                 png = ifnull(png, excluded.png)""",
-                (review.tile, row, seen_ms, review.label, review.who, recipe, model, picture, png, marks),
+                (review.tile, action, seen_ms, name, review.who, recipe, model, picture, png, marks),
             )
             db.execute(
                 """DELETE FROM reviews WHERE tile IN (SELECT tile FROM (
@@ -171,9 +172,10 @@ class Store:
                 ) WHERE bytes > ?)""",
                 [room_bytes],
             )
-            detail = f"tile {review.tile}, judged {verdict} ({label}), is {review.label or 'of no use'}"
+            outcome = "has its label withdrawn" if review.label is None else f"is {name or 'of no use'}"
+            detail = f"tile {number} (record {review.tile}), judged {verdict} ({label}), {outcome}"
         else:
-            detail = f"tile {review.tile} is no longer in the journal"
+            detail = f"record {review.tile} is no longer in the journal"
         event = EventRecord(at_ns=review.at_ns, kind="action", name="review", detail=detail, who=review.who)
         self._add_event(row, run, at_ms, event)
 

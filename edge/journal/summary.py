@@ -51,8 +51,9 @@ class JournalSummary(msgspec.Struct):
     """By kind."""
 
 
-def summarise(reader: Reader, stretch: Stretch) -> JournalSummary:
-    counts = reader.counts(stretch)
+def summarise(reader: Reader, stretch: Stretch, recipe: str = "") -> JournalSummary:
+    """A `recipe` narrows the counts of tiles and defects."""
+    counts = narrowed(reader.counts(stretch), recipe=recipe)
 
     def by(column: str, **only: str) -> dict[str, int]:
         return dict(count_by(narrowed(counts, **only), column).most_common())
@@ -83,7 +84,7 @@ def summarise(reader: Reader, stretch: Stretch) -> JournalSummary:
         set_aside=[str(folder) for folder in reader.set_aside()],
         rejected_for=dict.fromkeys(REJECT_KINDS, 0) | by("rejected_for"),
         grades=by("grade"),
-        defects={kind: cells.total() for kind, cells in sorted(reader.places(stretch, "").items())},
+        defects={kind: cells.total() for kind, cells in sorted(reader.places(stretch, recipe).items())},
     )
 
 

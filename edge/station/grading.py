@@ -14,6 +14,12 @@ UNACCOUNTED = "its defects are within the rules, but it would be rejected withou
 
 def graded(verdict: Verdict, rules: Rules, model: Model) -> Verdict:
     """`verdict` is the model's own, with its defects."""
+    outcome = ruled(verdict, rules)
+    return model.pardoned(outcome) if verdict.reject and not outcome.reject else outcome
+
+
+def ruled(verdict: Verdict, rules: Rules) -> Verdict:
+    """As far as the rules decide. A reject that they let pass has yet to get its label and its shade lot."""
     if not verdict.defects:
         best = rules.grades[0] if rules.grades and not verdict.reject else ""
         return replace(verdict, grade=best) if best else verdict
@@ -27,7 +33,7 @@ def graded(verdict: Verdict, rules: Rules, model: Model) -> Verdict:
         return verdict.rejected("rule", breach, verdict.label) if trusted else verdict
     if not verdict.accounted:
         return replace(verdict, reason=f"{verdict.reason}; {UNACCOUNTED}")
-    return model.pardoned(replace(verdict, grade=grade, reason=breach))
+    return replace(verdict, reject=False, grade=grade, reason=breach)
 
 
 def zoned(defects: Sequence[Defect], rules: Rules) -> tuple[Defect, ...]:

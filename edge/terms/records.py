@@ -68,8 +68,8 @@ class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True, tag="review"):
     at_ns: int
     tile: int
     """Its id in the journal."""
-    label: str
-    """Empty for a picture that is of no use for training."""
+    label: str | None
+    """Empty for a picture that is of no use for training. None withdraws the last word."""
     who: str = ""
     marks: tuple[Marking, ...] = ()
 

@@ -75,8 +75,16 @@ def test_a_second_pull_follows_the_latest_word_and_leaves_other_files(journal, t
     assert "1 of them new" in capsys.readouterr().out
     assert (events_in(journal)[-2].who, events_in(journal)[-2].detail) == (
         "Ana",
-        "tile 1, judged reject (crack), is stain",
+        "tile 1 (record 1), judged reject (crack), is stain",
     )
+
+
+def test_a_label_that_was_withdrawn_leaves_the_folder(journal, tmp_path):
+    review(journal, {1: "good", 2: "crack"})
+    pull(journal, tmp_path / "out")
+    review(journal, {2: None})
+    pull(journal, tmp_path / "out")
+    assert pulled(tmp_path / "out") == {1: "good"}
 
 
 def test_a_review_outlasts_its_tile_and_its_picture(journal, tmp_path):

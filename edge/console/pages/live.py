@@ -1,8 +1,6 @@
 """Live: the last tiles, the shift's counts, the belt, and the banner that every page carries."""
 
-import contextlib
 import time
-from collections import Counter
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -13,13 +11,16 @@ from edge.console.console import Console
 from edge.console.web import Nothing, change, page
 from edge.daemon.control import Acknowledge
 from edge.journal import browse
-from edge.journal.rows import Outcome
-from edge.journal.yields import Yield, count_by
+from edge.journal.yields import Yield, count_by, narrowed
+from edge.line.ledger import LEFT_ON_BELT, LIFTED_OFF
 from edge.terms.alarms import LAST_NUMBER
 from edge.terms.errors import TilegateError
+from edge.terms.messages import CHANGEOVER, SET_UP
 
 LAST_TILES = 12
 LAST_REJECTS = 5
+NOT_LATE = (CHANGEOVER, SET_UP, "starting", "fault", LIFTED_OFF, LEFT_ON_BELT)
+"""Causes of a tile having no verdict that more time would not have removed."""
 
 
 class SeenAlarm(msgspec.Struct):
@@ -34,9 +35,12 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
     half_mm = belt.tile_length_mm / 2
     spares_ms = [result.tile.spare_ms for result in view.results if result.tile.spare_ms is not None]
     judged = [tile for tile in view.status.in_flight if tile.reject is not None] if view.status else []
-    return _from_journal(console, int(time.monotonic())) | {
+    late = [not result.tile.verdict and result.tile.cause not in NOT_LATE for result in view.results]
+    recipe = view.status.recipe if view.status else ""
+    return _from_journal(console, recipe, int(time.monotonic())) | {
         "results": view.results[:LAST_TILES],
         "just_judged": judged[-1] if judged else None,
+        "late": late,
         "least_spare_ms": min(spares_ms, default=None),
         "allowed_ms": max(1, (config.first_gate_mm - belt.camera_mm) / belt.speed_mm_s * 1000),
         "belt": {
@@ -48,21 +52,30 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
 
 
 @lru_cache(1)
-def _from_journal(console: Console, _second: int) -> dict[str, Any]:
+def _from_journal(console: Console, recipe: str, _second: int) -> dict[str, Any]:
     """Once a second, for all browsers. The rest of the page works without a journal."""
     shift = console.stretch()
-    counts: Counter[Outcome] = Counter()
-    rejects, why = [], None
-    with contextlib.suppress(TilegateError), console.journal() as reader:
-        counts = reader.counts(shift)
-        rejects = [tile for tile in browse.latest_rejects(reader, LAST_REJECTS) if reader.picture(tile)]
-        why = console.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
+    try:
+        with console.journal() as reader:
+            counts, loss = reader.counts(shift), browse.last_loss(reader, shift)
+            rejects = browse.latest_rejects(reader, shift.until_ms, LAST_REJECTS)
+            earlier = list(filter(reader.has_picture, rejects[1:]))
+            why = console.evidence.why(rejects[0], reader.picture(rejects[0])) if rejects else None
+    except TilegateError as error:
+        return {"journal_problem": str(error)}
+    own = narrowed(counts, recipe=recipe)
     return {
+        "journal_problem": "",
         "shift": shift,
-        "verdicts": count_by(counts, "verdict"),
-        "good_share": Yield.of(counts).good_share,
-        "rejects": rejects,
+        "loss": loss,
+        "recipe": recipe,
+        "verdicts": count_by(own, "verdict"),
+        "good_share": Yield.of(own).good_share,
+        "all_tiles": counts.total(),
+        "all_good_share": Yield.of(counts).good_share,
+        "reject": rejects[0] if rejects else None,
         "reject_label": console.evidence.label(rejects[0]) if rejects else "",
+        "earlier": earlier,
         "why": why,
     }
 

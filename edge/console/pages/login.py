@@ -1,5 +1,8 @@
 """Logging in and out."""
 
+import re
+from typing import Any
+
 import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -8,23 +11,40 @@ from starlette.routing import Route
 
 from edge.console.console import Console
 from edge.console.guard import cookie_name
-from edge.console.web import Nothing, page, posted
+from edge.console.web import page, posted
+
+COOKIE_S = 400 * 86_400
+"""The longest that browsers allow. A wall monitor's login must outlast its browser too."""
+OWN_PAGE = re.compile(r"/(?![/\\]|login)[^\x00-\x1f]*")
 
 
-class Login(msgspec.Struct):
+class Asked(msgspec.Struct):
+    next: str = "/"
+
+
+class Password(msgspec.Struct):
     name: str
     password: str
 
 
+def show(console: Console, query: Asked) -> dict[str, Any]:
+    return {
+        "any_operator": bool(console.logins.operators),
+        "next": query.next if OWN_PAGE.fullmatch(query.next) else "/",
+    }
+
+
 async def log_in(request: Request) -> Response:
     console: Console = request.app.state.console
-    form, settings = await posted(request, Login), console.config.console
+    form, settings = await posted(request, Password), console.config.console
     address = request.client.host if request.client else ""
     token = await run_in_threadpool(console.logins.log_in, form.name, form.password, address)
-    response = Response(status_code=204)
+    response = await run_in_threadpool(log_out, request)  # The new login replaces this browser's last.
     # Behind a proxy, only the page's origin tells that the browser speaks HTTPS.
     secure = settings.uses_tls or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(cookie_name(settings), token, secure=secure, httponly=True, samesite="strict")
+    response.set_cookie(
+        cookie_name(settings), token, COOKIE_S, secure=secure, httponly=True, samesite="strict"
+    )
     return response
 
 
@@ -35,9 +55,7 @@ def log_out(request: Request) -> Response:
 
 
 ROUTES = [
-    page(
-        "/login", "login.html", lambda console, _: {"any_operator": bool(console.logins.operators)}, Nothing
-    ),
+    page("/login", "login.html", show, Asked),
     Route("/login", log_in, methods=["POST"]),
     Route("/logout", log_out, methods=["POST"]),
 ]

@@ -1,6 +1,7 @@
 """Rules: what each grade allows, and what a change would have done to the latest tiles."""
 
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -14,9 +15,10 @@ from edge.console.web import Nothing, change, page, posted, render
 from edge.daemon.recipes import Recipes
 from edge.files.strict_toml import reworded
 from edge.journal import browse
+from edge.journal.reader import Reader
 from edge.journal.rows import RecordedTile
 from edge.line.routing import Routing, check_grades, choose_gate
-from edge.station.grading import best_grade, zoned
+from edge.station.grading import ruled
 from edge.terms.changes import SetRules
 from edge.terms.defects import ZONES
 from edge.terms.errors import TilegateError
@@ -42,7 +44,8 @@ class Draft(msgspec.Struct):
 
 def show(console: Console, _: Nothing) -> dict[str, Any]:
     status = console.status
-    rules = Recipes(console.config.model).read(status.recipe).settings.rules
+    with console.journal() as reader:
+        rules = _in_force(console, reader)
     manifest = console.evidence.manifest(status.model)
     return {
         "status": status,
@@ -63,7 +66,15 @@ async def preview(request: Request) -> Response:
 
 
 def apply(console: Console, draft: Draft, who: str) -> None:
-    console.change(SetRules(rules=_rules_of(console, draft), who=who))
+    rules = _rules_of(console, draft)
+    console.change(SetRules(rules, draft.replaces, recipe=draft.recipe, model=draft.model, who=who))
+
+
+def _in_force(console: Console, reader: Reader) -> Rules:
+    """The recipe's file may have been replaced or removed, so it serves only until the journal has them."""
+    status = console.status
+    rules = reader.rules(status.rules)
+    return Recipes(console.config.model).read(status.recipe).settings.rules if rules is None else rules
 
 
 def _rules_of(console: Console, draft: Draft) -> Rules:
@@ -89,32 +100,21 @@ def _rules_of(console: Console, draft: Draft) -> Rules:
 def _forecast(console: Console, rules: Rules) -> dict[str, Any]:
     status = console.status
     with console.journal() as reader:
-        tiles = [
-            tile
-            for tile in browse.latest_judged(reader, status.model, LATEST_TILES)
-            if tile.recipe == status.recipe
-        ]
+        tiles = browse.latest_judged(reader, status.recipe, status.model, LATEST_TILES)
         if rules.need_scale and tiles and not tiles[0].mm_per_px:
             raise TilegateError(
                 "The camera has no scale, so no limit can be in millimetres. Calibrate it first."
             )
-        running = reader.rules(status.rules)
-        now = [
-            (tile.grade if tile.verdict == "good" else None) if running is None else _grade(tile, running)[0]
-            for tile in tiles
-        ]
-        then = [_grade(tile, rules) for tile in tiles]
+        running = _in_force(console, reader)
+        now, then = (_graded(tiles, each) for each in (running, rules))
         changed = [
             (tile, *new)
             for tile, old, new in zip(tiles, now, then, strict=True)
-            if old != new[0] and tile.defects
+            if old[0] != new[0] and tile.defects
         ]
-        pictured = [each for each in changed[: 4 * SHOWN_TILES] if reader.picture(each[0])][:SHOWN_TILES]
-    before, after, routing = (
-        Counter(now),
-        Counter(grade for grade, _ in then),
-        Routing.of(console.running.gates),
-    )
+        pictured = list(islice((each for each in changed if reader.has_picture(each[0])), SHOWN_TILES))
+    before, after = (Counter(grade for grade, _ in outcomes) for outcomes in (now, then))
+    routing = Routing.of(console.running.gates)
     grades = dict.fromkeys([*(rules.grades or [""]), *(grade for grade in before if grade is not None), None])
     return {
         "problem": "",
@@ -125,11 +125,27 @@ def _forecast(console: Console, rules: Rules) -> dict[str, Any]:
     }
 
 
-def _grade(tile: RecordedTile, rules: Rules) -> tuple[str | None, str]:
-    """None for a reject; and why."""
-    if not (tile.defects and tile.accounted and tile.rejected_for != "shade"):
-        return ((rules.grades or ("",))[0] if tile.verdict == "good" else None), ""
-    return best_grade(zoned(tile.found, rules), rules) if rules else (None, "")
+def _graded(tiles: list[RecordedTile], rules: Rules) -> list[tuple[str | None, str]]:
+    """Each one's grade, or None for a reject; and what keeps it from a better, where rules are applied anew."""
+    rules_id = rules.id
+    return [
+        (tile.grade if tile.verdict == "good" else None, "")
+        if tile.rules == rules_id or tile.rejected_for == "shade"
+        else _regraded(tile, rules)
+        for tile in tiles
+    ]
+
+
+def _regraded(tile: RecordedTile, rules: Rules) -> tuple[str | None, str]:
+    models_own = Verdict(
+        tile.label,
+        0,
+        tile.verdict != "good" or bool(tile.defects),
+        defects=tile.found,
+        accounted=bool(tile.accounted),
+    )
+    verdict = ruled(models_own, rules)
+    return None if verdict.reject else verdict.grade, verdict.reason
 
 
 def _lane(routing: Routing, grade: str | None) -> str:

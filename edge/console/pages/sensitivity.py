@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -13,7 +14,6 @@ from edge.journal import browse
 from edge.journal.rows import RecordedTile
 from edge.journal.yields import Yield
 from edge.terms.changes import SetThreshold
-from edge.terms.errors import TilegateError
 
 LATEST_TILES = 2000
 SHOWN_TILES = 6
@@ -24,10 +24,14 @@ BARS = 56
 
 class Slider(msgspec.Struct):
     odds: Annotated[float, Meta(ge=-END, le=END)] | None = None
+    outdated: bool = False
+    """The page has loaded itself again, since the line was changed elsewhere."""
 
 
 class Threshold(msgspec.Struct):
+    recipe: str
     model: str
+    replaces: float
     threshold: Annotated[float, Meta(gt=0, lt=1)] | None = None
 
 
@@ -40,13 +44,12 @@ def show(console: Console, query: Slider) -> dict[str, Any]:
     status = console.status
     tried = status.threshold if query.odds is None else round(1 / (1 + math.exp(-query.odds)), 4)
     with console.journal() as reader:
-        tiles = browse.latest_judged(reader, status.model, LATEST_TILES)
+        tiles = browse.latest_judged(reader, status.recipe, status.model, LATEST_TILES)
         reviews = console.reviews(reader, [tile.id for tile in tiles])
         now, then = (_rejected(console, tiles, threshold) for threshold in (status.threshold, tried))
         changed = [tile for tile in tiles if (tile.id in now) != (tile.id in then)]
         changed.sort(key=lambda tile: abs(logit(tile.score or 0) - logit(tried)))
-        pictured = [tile for tile in changed if tile.picture][: 4 * SHOWN_TILES]
-        pictured = [tile for tile in pictured if reader.picture(tile)][:SHOWN_TILES]
+        pictured = list(islice(filter(reader.has_picture, changed), SHOWN_TILES))
     manifest = console.evidence.manifest(status.model)
     labels = {tile.id: reviews[tile.id].label for tile in tiles if manifest and tile.id in reviews}
     good = {tile for tile, label in labels.items() if manifest and label in manifest.pass_classes}
@@ -55,6 +58,7 @@ def show(console: Console, query: Slider) -> dict[str, Any]:
     tallest = math.log1p(max(bars.values(), default=1))
     return {
         "status": status,
+        "outdated": query.outdated,
         "tried": tried,
         "along": _along,
         "odds": round(END * (2 * _along(tried) - 1), 2),
@@ -77,9 +81,7 @@ def show(console: Console, query: Slider) -> dict[str, Any]:
 
 
 def apply(console: Console, form: Threshold, who: str) -> None:
-    if form.model != console.status.model:
-        raise TilegateError("The model has changed since this preview. Load the page again.")
-    console.change(SetThreshold(threshold=form.threshold, who=who))
+    console.change(SetThreshold(**msgspec.structs.asdict(form), who=who))
 
 
 def _rejected(console: Console, tiles: list[RecordedTile], threshold: float) -> set[int]:

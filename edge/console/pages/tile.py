@@ -47,7 +47,7 @@ def find(reader: Reader, tile: int) -> RecordedTile:
     if found := browse.find_tile(reader, tile):
         return found
     raise TilegateError(
-        f"Tile {tile} is not in the journal. The oldest are deleted when its quota is reached."
+        f"Record {tile} is not in the journal. The oldest are deleted when its quota is reached."
     )
 
 
@@ -66,6 +66,10 @@ def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, 
         confirmed = label
     elif tile.rejected_for in ("", *FOR_DEFECTS, "unfamiliar") and len(fitting) == 1:
         confirmed = fitting[0]
+    # The keys are those of the running model, so that they stay as they are from tile to tile.
+    status = console.poller.view.status
+    if status and status.recipe == tile.recipe and (running := console.evidence.manifest(status.model)):
+        classes, passing = running.classes, running.pass_classes
     added = [name for name in console.reviewed_labels(reader, tile.recipe) if name not in classes]
     review = console.reviews(reader, [tile.id]).get(tile.id)
     found = [Marking(defect.kind, defect.on_tile) for defect in tile.found if defect.zone != LEFT_OUT]

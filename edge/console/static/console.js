@@ -2,6 +2,8 @@
 
 const PATIENCE_MS = 4000;
 const PROBLEM_MS = 8000;
+// A second tap comes up to 0.6 s after the first, and is not meant for whatever has appeared since.
+const SECOND_TAP_MS = 700;
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 // Changes only what differs, so that a finger on a button and a moving tile keep their element.
@@ -27,17 +29,19 @@ function patch(old, fresh) {
   while (old.childNodes.length > fresh.childNodes.length) old.lastChild.remove();
 }
 
-async function request(address, options = {}) {
+const logIn = () => location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+document.addEventListener("click", (event) => {
+  if (!event.target.closest("a[href='/login']")) return;
+  event.preventDefault();
+  if (location.pathname !== "/login") logIn();
+});
+
+export async function request(address, options = {}) {
   const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS), ...options });
-  if (response.status === 401) location.assign("/login");
+  if (response.status === 401) logIn();
   const text = await response.text();
   if (!response.ok) throw new RangeError(text);
   return text;
-}
-
-async function refresh(element, address, fields) {
-  const query = new URLSearchParams(fields.map((field) => [field.name, field.value]));
-  patchWith(element, await request(`${address}?${query}`));
 }
 
 export function patchWith(element, html) {
@@ -51,46 +55,30 @@ export const send = (address, body) => request(address, { method: "POST", header
 let problemTimer;
 export function complain(error) {
   const box = document.getElementById("problem");
-  box.textContent = error instanceof RangeError ? error.message : "The line did not answer. Check, then try again.";
+  const words = error instanceof RangeError ? error.message : "The line did not answer. Check, then try again.";
+  const named = (name) => Object.assign(document.createElement("code"), { textContent: name });
+  box.replaceChildren(...words.split(/`([^`]+)`/).map((part, place) => (place % 2 ? named(part) : part)));
   box.hidden = false;
   clearTimeout(problemTimer);
   problemTimer = setTimeout(() => (box.hidden = true), PROBLEM_MS);
 }
 
+let sending = false;
 const stale = new Set();
 for (const element of all("[data-poll]")) {
   const poll = async () => {
     try {
-      if (!document.hidden) await refresh(element, element.dataset.poll, all("[data-send-back]", element));
+      const query = new URLSearchParams(all("[data-send-back]", element).map(({ name, value }) => [name, value]));
+      if (!document.hidden) patchWith(element, await request(`${element.dataset.poll}?${query}`));
       stale.delete(element);
     } catch {
       stale.add(element);
     }
     document.getElementById("offline").hidden = !stale.size;
+    if (!sending) document.dispatchEvent(new Event("polled"));
     setTimeout(poll, element.dataset.ms);
   };
   setTimeout(poll, element.dataset.ms);
-}
-
-for (const slider of all("[data-preview]")) {
-  let shown = slider.value;
-  let busy = false;
-  const preview = async () => {
-    if (busy) return;
-    busy = true;
-    while (shown !== slider.value) {
-      shown = slider.value;
-      await refresh(document.getElementById(slider.dataset.into), slider.dataset.preview, [slider]).catch(complain);
-    }
-    busy = false;
-  };
-  slider.addEventListener("input", preview);
-  for (const button of all("[data-step]")) {
-    button.addEventListener("click", () => {
-      slider.stepUp(2 * button.dataset.step);
-      preview();
-    });
-  }
 }
 
 // The script of a page with marks puts here the function that lists them.
@@ -122,7 +110,6 @@ document.addEventListener("click", (event) => {
   complain(new RangeError("The page changed as you pressed, so nothing was done. Read it, then press again."));
 });
 
-let sending = false;
 document.addEventListener("submit", async (event) => {
   const { post, then, ask } = event.target.dataset;
   if (!post) return;
@@ -130,6 +117,9 @@ document.addEventListener("submit", async (event) => {
   const body = fieldsOf(event.target, event.submitter);
   if (sending || (ask && !confirm(ask))) return;
   sending = true;
+  const polled = event.target.closest("[data-poll]");
+  polled?.classList.add("settling");
+  setTimeout(() => polled?.classList.remove("settling"), SECOND_TAP_MS);
   try {
     await send(post, body);
     // A second key, pressed before the next tile shows, must not relabel this one.
@@ -139,9 +129,18 @@ document.addEventListener("submit", async (event) => {
   }
   sending = false;
 });
-window.addEventListener("pageshow", () => (sending = false));
 
-document.addEventListener("change", (event) => event.target.closest("[data-submit-on-change]")?.submit());
+// Back can bring a page as it was left: its fields changed, and its figures old.
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
+window.addEventListener("load", () => setTimeout(() => all("[data-once-seen]").forEach((keys) => (keys.disabled = false)), SECOND_TAP_MS));
+
+// A date changes with each digit that is typed, so a typed one waits for Enter or its button.
+let typed = false;
+document.addEventListener("keydown", (event) => (typed = event.target.type === "date"));
+document.addEventListener("pointerdown", () => (typed = false));
+document.addEventListener("change", ({ target }) => {
+  if (!(typed && target.type === "date")) target.closest("[data-submit-on-change]")?.requestSubmit();
+});
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input:not([type=checkbox]), select");

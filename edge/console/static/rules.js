@@ -1,27 +1,17 @@
 // Adds and removes the rows of the Rules page, and fetches a forecast after each change.
 
-import { all, complain, fieldsOf, patchWith, send } from "./console.js";
+import { all, fieldsOf, send } from "./console.js";
+import { keepForecast, whenOutdated } from "./forecast.js";
 
 const form = document.getElementById("rules");
 
-let shown = form && fieldsOf(form);
-let busy = false;
-async function preview() {
-  if (busy) return;
-  busy = true;
-  const part = document.getElementById("preview");
-  while (shown !== fieldsOf(form)) {
-    shown = fieldsOf(form);
-    part.classList.add("stale");
-    try {
-      patchWith(part, await send("/part/rules", shown));
-      part.classList.remove("stale");
-    } catch (error) {
-      complain(error);
-    }
-  }
-  busy = false;
-}
+// What has been typed is kept, and the forecast says whether it can still be applied.
+let changes = 0;
+const preview = form && keepForecast(() => changes + fieldsOf(form), () => send("/part/rules", fieldsOf(form)));
+whenOutdated(() => {
+  changes += 1;
+  form ? preview() : location.reload();
+});
 
 // A rule keeps its grade while that is being retyped, so that it never turns into one for every grade.
 function offerGrades() {

@@ -101,10 +101,10 @@ class Simulated:
             folder / "belt.toml",
             *arguments,
         ]
-        command = [sys.executable, "-m", "edge", "simulate", *map(str, words)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self._command = [sys.executable, "-m", "edge", "simulate", *map(str, words)]
 
     def __enter__(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.PIPE, text=True)
         try:
             wait_for_console(self.port)
         except BaseException:
@@ -115,6 +115,10 @@ class Simulated:
     def __exit__(self, *_):
         self.process.terminate()
         self.output = self.process.communicate(timeout=30)[0]
+
+    def restart(self):
+        self.__exit__()
+        self.__enter__()
 
     def status(self):
         return ask(self.folder / "run", GetStatus())
@@ -135,3 +139,27 @@ def chromium():
         ]
         with contextlib.closing(playwright.chromium.launch(executable_path=program, args=quiet)) as browser:
             yield browser
+
+
+@contextlib.contextmanager
+def watched_page(browser, url, **options):
+    """Fails the test on a script's error, an alert, a breach of the content policy, or a request elsewhere."""
+    usual = {"base_url": url, "viewport": {"width": 1280, "height": 800}, "has_touch": True}
+    with browser.new_context(**usual | options) as context:
+        page, problems = context.new_page(), []
+        page.on("pageerror", problems.append)
+        page.on("console", lambda said: "Content Security Policy" in said.text and problems.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
+        page.on(
+            "dialog",
+            lambda dialog: (dialog.type == "confirm" or problems.append(dialog.message), dialog.accept()),
+        )
+        yield page
+    assert not problems
+
+
+def press_once_seen(page, key):
+    """On a page whose keys wait until its picture has been seen. Returns with the next page."""
+    page.wait_for_selector("[data-once-seen]:disabled", state="detached")
+    with page.expect_navigation():
+        page.keyboard.press(key)

@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 from tests.edge.console.lines import fetch
 from tests.edge.daemon.running import wait_for
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def page(browser, line):
@@ -77,6 +75,22 @@ def test_a_fault_that_comes_during_a_press_is_not_ended_by_it(page, line, presse
     assert (line.alarms, asked) == (["encoder"], [])
     button.click()
     wait_for(lambda: page.evaluate("1") and not line.alarms)
+
+
+def test_a_second_tap_does_not_end_the_alarm_that_has_moved_under_it(page, line):
+    line.raise_alarm("crash")
+    line.raise_alarm("gate-crowded")
+    page.clock.install(time=0)
+    page.goto("/")
+    page.clock.pause_at(3600)
+    page.locator("#alarm-crash button").tap()
+    wait_for(lambda: line.alarms == ["gate-crowded"])
+    box = page.locator("#alarm-gate-crowded button").bounding_box()
+    page.clock.run_for(600)
+    assert page.evaluate("p => document.elementFromPoint(p.x + 20, p.y + 20).tagName", box) != "BUTTON"
+    page.clock.resume()
+    page.locator("#alarm-gate-crowded button").tap()
+    wait_for(lambda: not line.alarms)
 
 
 def test_an_acknowledgement_without_a_number_ends_nothing(line):

@@ -13,6 +13,7 @@ from edge import Inspector
 from edge.console import aids
 from edge.console.console import Console
 from edge.console.pages import review, sensitivity
+from edge.console.screens import Screen
 from edge.console.shifts import steps_ms, stretch_at, unix_ms
 from edge.files.pictures import find_pictures
 from edge.plant.poller import View
@@ -31,7 +32,9 @@ def console_for(folder, model="m1", threshold=0.5):
         listeners = []  # noqa: RUF012
         view = View(Status("running", False, model, [], Counts(), [], 0, None, threshold=threshold))
 
-    return Console(replace(STANDARD_LINE, journal=settings_in(folder)), Poller())
+    return Console(
+        replace(STANDARD_LINE, model=folder / "line.tilegate", journal=settings_in(folder)), Poller()
+    )
 
 
 @pytest.mark.usefixtures("in_rome")
@@ -52,11 +55,20 @@ def test_focus_falls_with_blur_and_not_with_the_light():
     assert aids.focus(np.zeros_like(grey)) == 0
 
 
+@pytest.mark.parametrize(("level", "noise"), [(0, 2), (0, 20), (16, 4), (40, 8), (128, 20)])
+def test_noise_is_not_taken_for_focus(level, noise):
+    rng = np.random.default_rng(0)
+    sharp = cv2.cvtColor(draw_tile("crack", rng), cv2.COLOR_BGR2GRAY)
+    assert (
+        aids.focus(rng.normal(level, noise, (600, 800)).clip(0, 255).astype(np.uint8)) < aids.focus(sharp) / 3
+    )
+
+
 @pytest.mark.parametrize(
     ("colour", "advice"), [((20, 30, 40), "Too dark"), ((90, 90, 255), "Too brig"), ((200,) * 3, "")]
 )
 def test_the_exposure_is_judged_by_its_brightest_channel(colour, advice):
-    assert aids.measure(np.full((40, 60, 3), colour, np.uint8)).advice[:8] == advice
+    assert aids.measure(np.full((40, 60, 3), colour, np.uint8)).exposure.advice[:8] == advice
 
 
 def test_review_takes_the_most_doubtful_first_and_none_without_a_picture(tmp_path):
@@ -69,7 +81,10 @@ def test_review_takes_the_most_doubtful_first_and_none_without_a_picture(tmp_pat
         for score, name in zip(scores, names, strict=True)
     ]
     store(tmp_path, [(NOON_MS, one) for one in tiles])
-    shown = [review.show(console_for(tmp_path), review.Queue(skip))["tile"] for skip in range(5)]
+    console, screen, shown = console_for(tmp_path), Screen(), []
+    for _ in range(5):
+        shown.append(review.show(console, screen)["tile"])
+        screen.skipped.add(screen.tile)
     assert [one and one.score for one in shown] == [0.45, 0.6, 0.02, 0.99, None]
 
 

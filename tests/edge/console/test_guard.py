@@ -111,6 +111,25 @@ def test_a_login_ends_with_its_password(serve, password, words):
     assert fetch(port, "/", cookie=cookie).status == 401
 
 
+def test_the_right_to_look_is_kept_without_its_token_and_ends_for_good(serve, password, path):
+    password("Ana")
+    port, *_ = serve("0.0.0.0")
+    kept, ended = (fetch(port, "/login", ANA).headers["Set-Cookie"].partition(";")[0] for _ in range(2))
+    fetch(port, "/logout", {}, cookie=ended)
+    assert kept.partition("=")[2] not in (path.parent / "journal/logins.json").read_text()
+    port, _, changes = serve("0.0.0.0")
+    assert [fetch(port, "/tiles/1", cookie=cookie).status for cookie in (kept, ended)] == [200, 401]
+    looking = {"/login", "/logout", "/part/rules"}
+    assert {fetch(port, change, {}, cookie=kept).status for change in changes - looking} == {401}
+
+
+def test_a_login_leads_to_no_other_site(serve, password):
+    password("Ana")
+    port, *_ = serve()
+    for asked in ("//other.example", "/%5Cother.example", "/%09/other.example", "javascript:1", "/login"):
+        assert 'data-then="/"' in fetch(port, f"/login?next={asked}").text
+
+
 def test_removing_the_last_operator_unlocks_nothing_until_logins_are_given_up(serve, password, capsys):
     password("Ana")
     port, _, changes = serve()

@@ -3,14 +3,17 @@
 import csv
 import io
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from edge.cli import main
-from edge.daemon.control import SetTrial, ask
+from edge.daemon.control import SetTrial, ask, ask_to_change
+from edge.files.writing import write_atomically
 from edge.journal import browse
 from edge.journal.reader import Stretch, read_journal
+from edge.terms.changes import SelectRecipe, SetThreshold
 from tests.edge.console.lines import (
     FAST_BELT,
     FORMULA,
@@ -18,12 +21,11 @@ from tests.edge.console.lines import (
     SCRIPT,
     Simulated,
     console_of,
+    press_once_seen,
     relabelled,
 )
 from tests.edge.daemon.running import wait_for
 from tests.edge.journal.samples import events_in, tiles_in
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -33,26 +35,10 @@ def line(tmp_path_factory, model_path, tiles_folder):
     relabelled(model_path, models / f"{FORMULA}.tilegate", seed=2)
     (models / "broken.tilegate").write_text("no model")
     first = relabelled(model_path, models / "first.tilegate")
+    shutil.copy(first, models / "twin.tilegate")
     with Simulated(tmp_path_factory.mktemp("line"), first, tiles_folder) as line:
         wait_for(lambda: len(tiles_in(line.folder)) >= 30)
         yield line
-
-
-@pytest.fixture
-def page(browser, line):
-    """Fails the test on a script's error, an alert, a breach of the content policy, or a request elsewhere."""
-    context = browser.new_context(base_url=line.url, viewport={"width": 1280, "height": 800}, has_touch=True)
-    page, problems = context.new_page(), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda said: "Content Security Policy" in said.text and problems.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith(line.url) or problems.append(sent.url))
-    page.on(
-        "dialog",
-        lambda dialog: (dialog.type == "confirm" or problems.append(dialog.message), dialog.accept()),
-    )
-    yield page
-    context.close()
-    assert not problems
 
 
 def actions(line, name):
@@ -90,9 +76,8 @@ def test_tiles_are_reviewed_by_key_and_pulled_as_class_folders(page, line, tmp_p
         assert tile not in wanted
         wanted[tile] = label
         if not keys:
-            page.get_by_label("A new class").press_sequentially(label)
-        with page.expect_navigation():
-            page.keyboard.press(*keys or ["Enter"])
+            page.get_by_label("A new class").fill(label)
+        press_once_seen(page, *keys or ["Enter"])
     expect(page.get_by_role("button", name=PARENT)).to_be_visible()
     wait_for(lambda: wanted.items() <= reviews(line).items())
     assert main(["deploy", "pull", str(line.folder), "-o", str(tmp_path / "pulled")]) == 0
@@ -166,11 +151,81 @@ def test_the_set_up_page_shows_the_camera_and_a_trial_shows_everywhere(page, lin
     expect(page.locator("#trial")).to_be_hidden()
 
 
-def test_no_page_is_wider_than_a_tablet(page):
-    page.set_viewport_size({"width": 768, "height": 1024})
-    for path in ("/", "/review", "/history", "/sensitivity", "/recipes", "/setup", "/log"):
-        assert page.goto(path).ok
-        assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth"), path
+def change(line, request):
+    outcome = ask_to_change(line.folder / "run", request, 30)
+    assert outcome.done
+    return outcome.problem
+
+
+def test_slider_forecast_and_apply_agree_after_a_lost_request_and_after_back(page, line):
+    page.goto("/sensitivity")
+    slider, apply = page.get_by_label("Threshold"), page.get_by_role("button", name="Apply")
+    at_rest = slider.input_value()
+    slider.fill("2")
+    expect(apply).to_have_text("Apply 0.881")
+    page.route("**/part/sensitivity*", lambda route: route.abort())
+    slider.fill("-2")
+    expect(page.locator("#problem")).to_contain_text("did not answer")
+    expect(apply).to_be_disabled()
+    page.unroute("**/part/sensitivity*")
+    expect(apply).to_have_text("Apply 0.119")
+    expect(apply).to_be_enabled()
+    page.goto("/log")
+    page.go_back()
+    expect(slider).to_have_value(at_rest)
+    expect(apply).to_have_text(f"Apply {line.status().threshold:.3f}")
+    expect(apply).to_be_disabled()
+
+
+def test_a_threshold_is_for_the_recipe_that_the_page_was_opened_under(page, line):
+    assert not change(line, SelectRecipe(name="first"))
+    page.goto("/recipes")
+    expect(page.locator("#recipe")).to_have_text("first")
+    page.route("**/part/banner*", lambda route: route.abort())
+    page.goto("/sensitivity")
+    page.get_by_label("Threshold").fill("2")
+    expect(page.locator("#tried")).to_have_text("0.881")
+    trained = line.status().threshold
+    assert not change(line, SelectRecipe(name="twin"))
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#problem")).to_contain_text("changed meanwhile")
+    assert "changed meanwhile" in change(line, SetThreshold(threshold=0.7, replaces=trained / 2))
+    assert line.status().threshold == trained
+
+    page.unroute("**/part/banner*")
+    expect(page.locator("#outdated")).to_be_visible()
+    expect(page.locator("main h1")).to_contain_text("twin")
+    forecast_on = int(re.search(r"\d+", page.locator("#preview h2").first.inner_text())[0])
+    assert forecast_on <= sum(tile.recipe == "twin" for tile in tiles_in(line.folder))
+    assert not change(line, SetThreshold(threshold=0.7))
+    expect(page.locator("#tried")).to_have_text("0.700")
+    expect(page.get_by_label("Threshold")).to_have_value("0.85")
+
+
+def test_the_recipe_and_its_threshold_outlast_a_restart(page, line):
+    assert not change(line, SelectRecipe(name="twin")) + change(line, SetThreshold(threshold=0.6))
+    line.restart()
+    page.goto("/")
+    expect(page.locator("#recipe")).to_have_text("twin")
+    expect(page.locator("#threshold")).to_have_text("0.600")
+    last = wait_for(lambda: (tile := tiles_in(line.folder)[-1]).run > 1 and tile)
+    assert (last.recipe, last.threshold) == ("twin", 0.6)
+
+
+def test_a_card_says_running_only_of_what_runs(page, line):
+    assert not change(line, SelectRecipe(name="twin")) + change(line, SetThreshold(threshold=0.6))
+    page.goto("/recipes")
+    card, file = page.locator(".recipes section", has_text="twin"), line.folder / "models/twin.tilegate"
+    running = file.read_bytes()
+    for other in (FORMULA, "first"):  # Another model; and the same one, with another threshold.
+        expect(card).to_contain_text(re.compile(r"0\.600\s+✓ Running"))
+        write_atomically(file, file.with_stem(other).read_bytes())
+        expect(card).to_contain_text("has been replaced")
+        expect(card).not_to_contain_text("Running")
+        write_atomically(file, running)
+    file.unlink()
+    expect(page.locator("#recipe-gone")).to_contain_text("twin is gone")
+    assert page.goto("/rules").ok
 
 
 def test_a_page_says_when_it_is_stale_and_recovers_with_the_console(page, line):

@@ -3,49 +3,20 @@
 import dataclasses
 import html
 import re
-import time
 
-import cv2
-import pytest
 from msgspec.structs import replace
 
-from edge.files.pictures import find_pictures, read_picture
-from edge.journal.picture_folder import TILE_SUFFIX
 from edge.model.bundle import read_bundle
 from edge.model.model import Model
-from edge.terms.messages import Ready
-from edge.terms.records import ModelRecord
 from edge.terms.verdict import UNJUDGED
 from tests.edge.console.lines import fetch
 from tests.edge.daemon.running import wait_for
-from tests.edge.journal.samples import store, tile
-
-
-@pytest.fixture
-def cracked(model_path, tiles_folder):
-    """A picture that the model rejects for its score, and the verdict."""
-    model = Model(model_path)
-    judged = (
-        (pixels, model.judge(pixels)) for pixels in map(read_picture, find_pictures(tiles_folder / "crack"))
-    )
-    return next(pair for pair in judged if (pair[1].rejected_for, pair[1].label) == ("score", "crack"))
 
 
 def settle(line, model_path, pixels, verdicts):
     """The tiles get the journal's ids from 2 on."""
-    model, folder = Model(model_path), line.config.journal.folder
-    (folder / "pictures").mkdir(parents=True)
-    cv2.imwrite(str(folder / f"pictures/a{TILE_SUFFIX}"), pixels)
-    tiles = [tile(1, one, model=model.model_id, picture=f"a{TILE_SUFFIX}" * bool(one)) for one in verdicts]
-    loaded = ModelRecord(
-        at_ns=0, model=model.model_id, path=str(model_path), features=model.manifest.features
-    )
-    store(folder, [(time.time_ns() // 10**6, record) for record in [loaded, *tiles]])
-    line.controller.hear(Ready(model.model_id), time.monotonic_ns())
-    line.controller.condition.state = "running"
-    for record in tiles:
-        line.requests.note(record)
-    line.settle()
+    line.load(model_path)
+    line.sort(verdicts, pixels)
 
 
 def shown(line, path, pattern):
@@ -68,7 +39,7 @@ def test_each_kind_is_named_counted_and_filtered(line, model_path, cracked):
     settle(line, model_path, pixels, [None, good, crack, *others])
     kinds = ["no shade lot", "the wrong size", "no whole tile in view", "an unfamiliar look"]
     assert shown(line, "/", '<small class="kind">(.*?)</small>') == [*kinds, "no verdict in time"]
-    assert shown(line, "/", "<span>(Tile .*?)</span>") == ["Tile 1 · no shade lot"]
+    assert shown(line, "/", "<span>(Tile .*?)</span>") == ["Tile 107 · no shade lot"]
     wait_for(lambda: shown(line, "/", 'id="yield">(.*?)<') == ["16.7%"])
     assert shown(line, "/history", 'class="big">(.*?)<') == ["16.7%"]
     assert shown(line, "/report", "Yield,(.*?)\r") == ["16.67%"]
@@ -79,7 +50,7 @@ def test_each_kind_is_named_counted_and_filtered(line, model_path, cracked):
     assert shown(line, "/report", "the wrong size,(.*?)\r") == ["1"]
     headings = [shown(line, f"/tiles/{number}", "<h1>(.*?)</h1>")[0] for number in (3, 4, 8)]
     assert headings == ["✓ Good", "✕ Reject crack", "? Other reject no shade lot"]
-    assert [bool(shown(line, f"/tiles/{number}", "Confirm")) for number in (4, 8)] == [True, False]
+    assert [bool(shown(line, f"/tiles/{number}", "Confirm: crack")) for number in (4, 8)] == [True, False]
 
 
 def test_an_older_journals_reject_is_not_called_good(line, model_path, cracked):

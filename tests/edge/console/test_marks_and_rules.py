@@ -11,12 +11,10 @@ from playwright.sync_api import expect
 
 from edge.cli import main
 from edge.model.recipe import read_recipe
-from tests.edge.console.lines import FAST_BELT, FORMULA, SCRIPT, Simulated, fetch, free_port
+from tests.edge.console.lines import FAST_BELT, FORMULA, SCRIPT, Simulated, fetch, free_port, press_once_seen
 from tests.edge.daemon.running import wait_for
 from tests.edge.journal.samples import ask, events_in, tiles_in
 from training.data.dataset import read_dataset
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +116,7 @@ def test_rules_are_forecast_and_applied_and_a_stale_page_cannot_replace_them(pag
     page.get_by_label("Up to mm", exact=True).fill("0")
     expect(page.get_by_role("button", name="Apply")).to_be_disabled()
     page.get_by_label("Up to mm", exact=True).fill("3")
-    expect(page.locator("#preview:not(.stale) .gallery a").first).to_contain_text(FORMULA)
+    expect(page.locator("#preview:enabled .gallery a").first).to_contain_text(FORMULA)
     now, then = page.locator(".compare tr", has_text=FORMULA).locator("td + td").all_inner_texts()
     assert (now, int(then) >= 12, line.status().rules) == ("0", True, "")
 
@@ -132,8 +130,10 @@ def test_rules_are_forecast_and_applied_and_a_stale_page_cannot_replace_them(pag
     page.goto(f"{line.url}/tiles/{second.id}")
     expect(page.get_by_role("button", name="Confirm")).to_have_attribute("value", "pinhole")
 
-    stale.get_by_role("button", name="Apply").click()
-    expect(stale.locator("#problem")).to_contain_text("changed meanwhile")
+    expect(stale.locator("#preview")).to_contain_text("changed meanwhile")
+    expect(stale.get_by_role("button", name="Apply")).to_be_disabled()
+    draft = {"recipe": "demo", "model": line.status().model, "replaces": ""}
+    assert "changed meanwhile" in fetch(line.port, "/rules", draft).text
     assert main(["replay", str(line.folder)]) == 0
 
 
@@ -148,8 +148,7 @@ def test_a_folder_is_marked_on_the_workstation_from_the_models_marks(page, demo,
             page.goto(f"http://127.0.0.1:{port}")
             expect(page.locator(".mark text").first).to_have_text("crack")
             for _ in range(2):
-                with page.expect_navigation():
-                    page.keyboard.press("Enter")
+                press_once_seen(page, "Enter")
             expect(page.locator("h1")).to_contain_text("3 of 3; 2 marked")
             (tmp_path / "c.json").write_text('{"mine": 1}')
             assert fetch(port, "/2", {"name": "c.png", "marks": []}).status == 400

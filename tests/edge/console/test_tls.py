@@ -3,16 +3,18 @@
 import io
 import subprocess
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from edge.cli import main
 from edge.config.console import ConsoleSettings
-from edge.console import certificate, tls
+from edge.console import certificate, logins, server, tls
 from edge.console.certificate import own_certificate
+from edge.plant.connections import listen
 from edge.terms.errors import TilegateError
-from tests.edge.console.lines import chromium, fetch
+from tests.edge.console.lines import fetch
 from tests.edge.console.standing import StandingLine
 from tests.edge.daemon.running import wait_for
 
@@ -23,7 +25,9 @@ ANA = {"name": "Ana", "password": "kiln door"}
 @pytest.fixture
 def line(tmp_path, monkeypatch):
     monkeypatch.setattr(tls, "CHECK_S", 0.1)
-    with StandingLine(tmp_path, tls=True) as line:
+    # It is set up for every network, and listens on loopback alone.
+    monkeypatch.setattr(server, "listen", lambda _, port: listen("127.0.0.1", port))
+    with StandingLine(tmp_path, tls=True, host="0.0.0.0") as line:
         monkeypatch.setattr("sys.stdin", io.StringIO("kiln door\n"))
         assert main(["password", "Ana", "-c", str(tmp_path / "line.toml")]) == 0
         yield line
@@ -39,19 +43,63 @@ def test_https_is_the_default_everywhere_but_on_loopback():
     assert [ConsoleSettings(host=host).uses_tls for host in hosts] == [True] * 3 + [False] * 3
 
 
-def test_an_old_bookmark_leads_to_a_login_over_https(line):
+@pytest.fixture
+def page(browser, line):
+    with browser.new_context(base_url=line.url, ignore_https_errors=True) as context:
+        yield context.new_page()
+
+
+def log_in(page):
+    page.get_by_label("Name").fill("Ana")
+    page.get_by_label("Password").fill("kiln door")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Ana · Log out")).to_be_visible()
+
+
+def test_an_old_bookmark_leads_through_a_login_over_https_to_its_page(page, line):
     line.raise_alarm("crash")
-    with chromium() as browser:
-        page = browser.new_page(ignore_https_errors=True)
-        page.goto(f"http://127.0.0.1:{line.config.console.port}/login")
-        assert page.url == f"{line.url}login"
-        page.get_by_label("Name").fill("Ana")
-        page.get_by_label("Password").fill("kiln door")
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("button", name="Ana · Log out")).to_be_visible(timeout=30_000)
-        assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
-        page.get_by_role("button", name="Acknowledge").click()
-        wait_for(lambda: not line.alarms)
+    line.commit()
+    page.goto(f"http://127.0.0.1:{line.config.console.port}/log?kind=alarm")
+    assert page.url.startswith(f"{line.url}login")
+    expect(page.locator("header")).to_have_count(0)
+    log_in(page)
+    assert page.url == f"{line.url}log?kind=alarm"
+    assert [(cookie["secure"], cookie["expires"] > 0) for cookie in page.context.cookies()] == [(True, True)]
+    page.get_by_role("button", name="Acknowledge").click()
+    wait_for(lambda: not line.alarms)
+
+
+def test_a_wall_monitor_looks_on_after_a_restart_and_may_change_nothing(page, line):
+    page.goto("/setup")
+    log_in(page)
+    line.__exit__()
+    line.__enter__()
+    line.raise_alarm("crash")
+    expect(page.get_by_role("link", name="Log in to change")).to_be_visible()
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_label("Password")).to_be_visible()
+    assert line.alarms == ["crash"]
+    log_in(page)
+    assert page.url == f"{line.url}setup"
+
+
+def test_only_a_person_keeps_the_right_to_change(page, monkeypatch):
+    def pass_time(share):
+        now_s = logins.time.monotonic() + share * logins.IDLE_S
+        monkeypatch.setattr(logins, "time", SimpleNamespace(monotonic=lambda: now_s))
+        for _ in range(2):  # The first may have been under way.
+            page.wait_for_event("response", lambda answer: "/part/banner" in answer.url)
+
+    page.goto("/")
+    log_in(page)
+    pass_time(0.6)
+    page.reload()
+    pass_time(0.6)
+    expect(page.get_by_role("button", name="Ana · Log out")).to_be_visible()
+    pass_time(0.6)
+    expect(page.get_by_role("link", name="Log in to change")).to_be_visible()
+    page.get_by_role("button", name="Log out").click()
+    expect(page.get_by_label("Password")).to_be_visible()
 
 
 def test_in_the_clear_only_the_monitors_are_answered(line, tmp_path):
