@@ -1,4 +1,4 @@
-"""Push and rollback over a real sshd on loopback, to a daemon that is sorting tiles."""
+"""Push, rollback and pull over a real sshd on loopback, to a daemon that is sorting tiles."""
 
 import getpass
 import itertools
@@ -13,9 +13,12 @@ from pathlib import Path
 import pytest
 
 from deploy.models import change
+from edge.daemon.control import LabelTile, ask
 from edge.files.pictures import find_pictures
+from edge.terms.defects import Marking
 from tests.deploy.lines import free_port, id_of, journal_of, variant, with_wrong_golden, write_own_line
 from tests.edge.daemon.running import Running, wait_for
+from training.data.dataset import read_dataset
 
 PROGRAM = Path(sys.executable).with_name("tilegate")
 # tilegate, killed just before its Nth step that could change anything: a file, or a word with the daemon.
@@ -118,6 +121,30 @@ def test_push_status_and_rollback(deploy, daemon, model_path, other, tmp_path):
 
     assert reports(deploy("rollback", "line"))[0]["ok"] and models(daemon) == (first, first)
     wait_for(lambda: {"push", "rollback"} <= {event.name for event in journal_of(daemon.config)[1]})
+
+
+def test_a_pull_brings_the_marks_and_takes_back_what_was_withdrawn(ssh_config, daemon, tmp_path):
+    def review_and_pull(label, *marks):
+        def reviews():
+            return sum(event.name == "review" for event in journal_of(daemon.config)[1])
+
+        before = reviews()
+        ask(daemon.config.runtime_folder, LabelTile(tile=tile.id, label=label, marks=marks))
+        wait_for(lambda: reviews() > before)
+        options = ["-F", ssh_config, "--device-config", daemon.path, "--device-program", PROGRAM]
+        subprocess.run([PROGRAM, "deploy", "pull", "line", "-o", tmp_path / "pulled", *options], check=True)
+
+    tile = wait_for(lambda: next((tile for tile in journal_of(daemon.config)[0] if tile.picture), None))
+    wait_for((daemon.config.journal.folder / "pictures" / tile.picture).exists)
+    marks = Marking("crack", (0.1, 0.2, 0.4, 0.3)), Marking("it's $(a) stain", (0.5, 0.5, 0.75, 0.9))
+    review_and_pull("crack", *marks)
+    pulled = read_dataset(tmp_path / "pulled")
+    assert pulled.labels == ["crack"]
+    assert [(mark.kind, [*mark.outline[0], *mark.outline[2]]) for mark in pulled.marks[pulled.names[0]]] == [
+        (mark.kind, pytest.approx(mark.box, abs=0.01)) for mark in marks
+    ]
+    review_and_pull(None)
+    assert not list((tmp_path / "pulled/crack").iterdir())
 
 
 @pytest.mark.parametrize("action", ["push", "rollback"])
