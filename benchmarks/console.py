@@ -7,127 +7,93 @@ It runs the real daemon on mock pins. Tiles are synthetic, and the large journal
 import argparse
 import contextlib
 import os
-import random
+import re
+import shutil
 import socket
 import sqlite3
 import tempfile
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
-from msgspec.structs import replace
 
-from benchmarks.journal import RUN, seconds
-from benchmarks.line import TILE, frames, line, measure, spread, trained_model
-from edge import Inspector
-from edge.config.journal import DATABASE, PICTURES, JournalSettings
-from edge.journal.rows import RecordedTile
-from edge.journal.store import Store
-from edge.sim.tiles import DEFECTS, draw_tile
-from edge.terms.records import EventRecord, ModelRecord, TileRecord
+from benchmarks.journal import seconds
+from benchmarks.large_journal import MM_PER_PX, QUOTA_MB, fill
+from benchmarks.line import frames, line, measure, spread, trained_model
+from edge.config.journal import DATABASE
+from edge.terms.status import Status
 from edge.terms.units import S
 from tests.edge.console.lines import chromium, console_of, fetch, free_port, wait_for_console
 from tests.edge.daemon.running import EYE
 
-BLOCK = 20_000
+DAY_MS = 86_400_000
+RECIPES = 20
 REPEATS = 5
 PHASE_S = 15
 TILES_PER_S = 20
 
 
-def fill(folder: Path, model: Path, tiles: int, rate: float) -> None:
-    """One block, copied until it ends about now: 5% rejects of six classes, and one tile of a rare class."""
-    inspector, rng = Inspector(model), random.Random(0)
-    (folder / PICTURES).mkdir(parents=True)
-    verdicts = {}
-    for kind in ("good", "crack", "stain"):
-        pixels = draw_tile(kind, np.random.default_rng(0), TILE)
-        cv2.imwrite(str(folder / PICTURES / f"{kind}-tile.png"), pixels)
-        verdicts[kind] = inspector.model.judge(pixels)
-    start_ms, block_ms = round((time.time() - tiles / rate) * 1000), round(BLOCK / rate * 1000)
-    features = inspector.manifest.features
-    entries = [(start_ms, ModelRecord(at_ns=0, model=inspector.model_id, path=str(model), features=features))]
-    for number in range(BLOCK):
-        kind = rng.choices(list(verdicts), [95, 3, 2])[0]
-        label = "rare" if number == 9 else kind if kind == "good" else rng.choice([*DEFECTS, "blister"])
-        bad, at_ms = kind != "good", start_ms + round(number / rate * 1000)
-        score = rng.uniform(
-            *((inspector.manifest.threshold, 1) if bad else (0, inspector.manifest.threshold))
-        )
-        tile = TileRecord(
-            number=number,
-            at_ns=0,
-            verdict=replace(verdicts[kind], score=score, reject=bad, unknown=False, label=label),
-            gate="reject" * bad,
-            fate="diverted" if bad else "passed",
-            cause="late" * (number % 300 == 7),
-            model=inspector.model_id,
-            recipe=model.stem,
-            picture=f"{kind}-tile.png" * (bad or not number % 100),
-        )
-        entries.append((at_ms, tile))
-        if not number % 200:
-            entries.append((at_ms, EventRecord(at_ns=0, kind="alarm", name="vision", detail="Made up.")))
-    with contextlib.closing(Store(JournalSettings(folder=folder), RUN)) as store:
-        store.write(entries)
-    shifted = {"id": "id + :ids", "at_ms": "at_ms + :ms"}
-    columns = ", ".join(shifted.get(name, name) for name in RecordedTile._fields)
-    with contextlib.closing(sqlite3.connect(folder / DATABASE)) as db:
-        db.execute("PRAGMA synchronous = OFF")
-        for block in range(1, tiles // BLOCK):
-            shift = {"ids": block * len(entries), "ms": block * block_ms, "last": len(entries)}
-            with db:
-                db.execute(f"INSERT INTO tiles SELECT {columns} FROM tiles WHERE id <= :last", shift)
-                events = "id + :ids, run, at_ms + :ms, kind, name, detail, who"
-                db.execute(f"INSERT INTO events SELECT {events} FROM events WHERE id <= :last", shift)
-
-
 def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
-    journal, port = args.folder or folder / "journal", free_port()
+    journal, port = (args.folder or folder) / "journal", free_port()
     if not (journal / DATABASE).exists():
         fill(journal, model, args.tiles, args.rate)
     with contextlib.closing(sqlite3.connect(journal / DATABASE)) as db:
         ((tiles,),) = db.execute("SELECT sum(tiles) FROM counts")
-        ((reject,),) = db.execute(
-            "SELECT id FROM tiles WHERE label = 'crack' AND id > ? LIMIT 1", [tiles // 2]
+        marked = (
+            "SELECT id, at_ms, number FROM tiles WHERE length(defects) > 3000 AND run = 1 ORDER BY id DESC"
         )
-        scan = "SELECT count(*) FROM tiles GROUP BY verdict, label"
-        plain = seconds(lambda: db.execute(scan).fetchall())
-    addresses = [
-        *(
-            "/",
-            "/part/live",
-            f"/tiles/{reject}",
-            f"/tiles/{reject}/picture",
-            f"/tiles/{reject}/picture?small=1",
-        ),
-        *("/review", "/history", "/history?span=month", "/history?span=month&label=rare"),
-        *("/history?span=month&verdict=unknown", "/report", "/report?span=month", "/sensitivity"),
-        *("/part/sensitivity?odds=5", "/recipes", "/setup", "/part/setup", "/log", "/metrics", "/healthz"),
-    ]
-    sections = f'{EYE}[console]\nport = {port}\n[journal]\nfolder = "{journal.absolute()}"\n'
-    slowest = 0.0
-    with line(model, frames(folder, ["good"] * 4 + ["crack"]), 2, sections) as daemon:
+        reject = db.execute(marked).fetchone()
+        plain = seconds(lambda: db.execute("SELECT count(*) FROM tiles GROUP BY verdict, label").fetchall())
+    sections = f"""{EYE}[console]\nport = {port}\n[journal]\nfolder = "{journal.absolute()}"\nquota_mb = {QUOTA_MB}\n"""
+    scale = [("[camera]", f"[camera]\nmm_per_px = {MM_PER_PX}")]
+    (folder / "recipes").mkdir()
+    for name in (model.stem, *(f"product {number}" for number in range(RECIPES - 1))):
+        shutil.copy(model, folder / "recipes" / f"{name}.tilegate")
+    running, slowest = folder / "recipes" / f"{model.stem}.tilegate", 0.0
+    with line(running, frames(folder, ["good"] * 4 + ["crack"]), 2, sections, changes=scale) as daemon:
         wait_for_console(port)
         print(
-            f"{tiles:,} tiles in the journal. Milliseconds for the first answer, and the slowest of {REPEATS} more:"
+            f"{tiles:,} tiles. Milliseconds for the first answer, and the median and slowest of {REPEATS} more:"
         )
-        for address in addresses:
+        for address, body in requests(daemon.status(), *reject):
             times = []
             for _ in range(1 + REPEATS):
                 began = time.perf_counter()
-                assert fetch(port, address).status == 200, address
-                times.append(time.perf_counter() - began)
+                answer = fetch(port, address, body)
+                times.append((time.perf_counter() - began) * 1000)
+                assert answer.status < 400 and (not body or "Forecast" in answer.text), (address, answer.text)
                 time.sleep(0.21)  # so that what is cached for a second is made again
             slowest = max(slowest, *times)
-            print(f"  {address:<44} {times[0] * 1000:5.0f} {max(times[1:]) * 1000:5.0f}")
+            name = re.sub(r"[?&]at=\d+", "", address)
+            print(f"  {name:<44} {times[0]:5.0f} {np.median(times[1:]):5.0f} {max(times[1:]):5.0f}")
         print(
             f"The console's process: {console_of(daemon.process.pid).memory_full_info().pss / 1e6:.0f} MB (PSS)"
         )
-    print(
-        f"Slowest: {slowest * 1000:.0f} ms; one GROUP BY over the tiles: {plain * 1000:.0f} ms; {plain / slowest:.0f}x"
-    )
+    print(f"Slowest: {slowest:.0f} ms; one GROUP BY over the tiles: {plain * 1000:.0f} ms")
+
+
+def requests(status: Status, reject: int, at_ms: int, number: int) -> list[tuple[str, dict | None]]:
+    """Every page and part. History is asked for the journal's last whole days, however old that is by now."""
+    stretches = [f"span={span}" for span in ("shift", "day", "week", "month")]
+    stretches += [
+        f"span=month&{only}" for only in ("label=rare", "verdict=unknown", f"recipe={status.recipe}")
+    ]
+    addresses = [
+        *("/", "/part/live", "/part/banner", f"/recent?number={number}&at={at_ms}", f"/tiles/{reject}"),
+        *(f"/tiles/{reject}/picture", f"/tiles/{reject}/picture?small=1", "/review"),
+        *(f"{page}?{each}&at={at_ms - DAY_MS}" for page in ("/history", "/report") for each in stretches),
+        *("/sensitivity", "/part/sensitivity?odds=5", "/part/sensitivity?odds=-5", "/rules", "/recipes"),
+        *("/part/recipes", "/product", "/part/product", "/setup", "/part/setup", "/log", "/log?kind=alarm"),
+        *("/log?kind=model", "/log?kind=all", "/login", "/metrics", "/healthz"),
+    ]
+    draft = {
+        "recipe": status.recipe,
+        "model": status.model,
+        "grades": "first, second",
+        "allow": [{"grade": "first", "max_length_mm": "2"}, {"grade": "second", "max_count": "4"}],
+        "leave_out": [{"left": "40", "top": "40", "right": "60", "bottom": "60"}],
+    }
+    return [*((address, None) for address in addresses), ("/part/rules", draft)]
 
 
 def timing(model: Path, folder: Path, _: argparse.Namespace) -> None:
@@ -170,12 +136,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
     parser.add_argument("--model", type=Path, help="default: train one on synthetic tiles")
-    parser.add_argument("--tiles", type=int, default=5_000_000, help="takes about 1 GB at the default")
+    parser.add_argument("--tiles", type=int, default=5_000_000, help="takes 2.3 GB at the default")
     parser.add_argument("--rate", type=float, default=2, help="tiles a second in that journal")
-    parser.add_argument("--folder", type=Path, help="keep that journal here, and use it again if it exists")
+    parser.add_argument(
+        "--folder", type=Path, help="keep that journal and its model here, and use them again"
+    )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        model = args.model.absolute() if args.model else trained_model(Path(folder))
+        model = (args.folder or Path(folder)).absolute() / "model.tilegate"
+        if not model.exists():
+            model.parent.mkdir(parents=True, exist_ok=True)
+            model.write_bytes((args.model or trained_model(Path(folder))).read_bytes())
+        elif args.model and args.model.read_bytes() != model.read_bytes():
+            parser.error(f"{args.folder} is another model's. Name a new --folder.")
         for name in args.parts:
             parts[name](model, Path(folder), args)
 
