@@ -1,4 +1,7 @@
-"""A million tiles down random virtual lines with every fault: `make line-faults`. Fails if one goes astray."""
+"""A million tiles down random virtual lines with every fault, and changeovers on half of them: `make line-faults`.
+
+Fails if one goes astray.
+"""
 
 import argparse
 import contextlib
@@ -61,10 +64,14 @@ class RandomLine(NamedTuple):
 
     @property
     def faults(self) -> list[str]:
-        return [name for name in WITH_CHANGES if self.config.encoder or name not in NEED_AN_ENCODER]
+        return [
+            name
+            for name in (WITH_CHANGES if self.others else FAULTS)
+            if self.config.encoder or name not in NEED_AN_ENCODER
+        ]
 
 
-def random_line(seed: int) -> RandomLine:
+def random_line(seed: int, products: bool = True) -> RandomLine:
     """Any size, speed, lanes, pulses and gaps, with what the manual asks the plant to provide."""
     rng = Random(f"line {seed}")
     tile_mm = rng.choice([50, 75, 100, 150, 300, 600])
@@ -101,27 +108,31 @@ def random_line(seed: int) -> RandomLine:
     )
     least_gap = rng.uniform(0.08, 0.5)
     gap_tiles = least_gap, least_gap * rng.uniform(1, 4)
-    return RandomLine(config, gap_tiles, tuple(random_product(config, name, rng) for name in ("x", "y")))
+    if not products:
+        return RandomLine(config, gap_tiles, ())
+    longer, shorter = rng.uniform(1.4, 3), 1 / rng.uniform(1.4, 3)
+    # A lane's sensor must be near enough for the shortest product.
+    config = replace(
+        config, gates=tuple(replace(gate, confirm_mm=gate.confirm_mm * shorter) for gate in gates)
+    )
+    others = (random_product(config, *each, rng) for each in (("longer", longer), ("shorter", shorter)))
+    return RandomLine(config, gap_tiles, tuple(filter(None, others)))
 
 
-def random_product(line: Config, name: str, rng: Random) -> Ready:
-    """Up to three times shorter or longer, perhaps with another exposure, speed and lanes. It fits the line."""
+def random_product(line: Config, name: str, times: float, rng: Random) -> Ready | None:
+    """So many times as long, perhaps with another exposure, speed and lanes. None if the line is too short for it."""
     belt = line.belt
-    for _ in range(20):
-        # A product of about the line's length would pass for it, so each name has lengths of its own.
-        times = rng.uniform(1.3, 3) ** (1 if name == "x" else -1)
-        product = {"belt": {"tile_length_mm": belt.tile_length_mm * times}}
-        if line.encoder or rng.random() < 0.2:
-            product["belt"]["speed_mm_s"] = belt.speed_mm_s * min(1, times) * rng.uniform(0.7, 1)
-        if rng.random() < 0.6:
-            product["camera"] = {"exposure_us": rng.randint(100, 400)}
-        if any(gate.name == "B" for gate in line.gates) and rng.random() < 0.6:
-            product["lane"] = [{"gate": "B", "classes": rng.choice([[], ["A"]])}]
-        text = json.dumps(product)
-        with contextlib.suppress(TilegateError):
-            for_product(line, name, product_of(text))
-            return replace(READY, recipe=replace(READY.recipe, name=name, product=text))
-    return READY
+    product = {"belt": {"tile_length_mm": belt.tile_length_mm * times}}
+    if line.encoder or rng.random() < 0.2:
+        product["belt"]["speed_mm_s"] = belt.speed_mm_s * min(1, times) * rng.uniform(0.7, 1)
+    if rng.random() < 0.6:
+        product["camera"] = {"exposure_us": rng.randint(100, 400)}
+    if any(gate.name == "B" for gate in line.gates) and rng.random() < 0.6:
+        product["lane"] = [{"gate": "B", "classes": rng.choice([[], ["A"]])}]
+    with contextlib.suppress(TilegateError):
+        for_product(line, name, product_of(text := json.dumps(product)))
+        return replace(READY, recipe=replace(READY.recipe, name=name, product=text))
+    return None
 
 
 def run_slice(
@@ -149,8 +160,8 @@ def run_slice(
     return line.summary
 
 
-def run_random_line(seed: int, tiles: int, rate: float) -> Summary:
-    line = random_line(seed)
+def run_random_line(seed: int, tiles: int, rate: float, products: bool = True) -> Summary:
+    line = random_line(seed, products)
     return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles, line.others)
 
 
@@ -163,7 +174,9 @@ def main() -> int:
     totals, injected, alarms = Counter(), Counter(), Counter()
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         slices = {
-            seed: pool.submit(run_random_line, seed, min(SLICE_TILES, args.tiles - first), args.rate)
+            seed: pool.submit(
+                run_random_line, seed, min(SLICE_TILES, args.tiles - first), args.rate, seed % 2 == 0
+            )
             for seed, first in enumerate(range(0, args.tiles, SLICE_TILES), args.seed)
         }
         for seed, future in slices.items():

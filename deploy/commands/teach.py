@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="for the tiles; all that it holds is trained on. The model and its report go beside it (default: NAME)",
     )
+    parser.add_argument("--max-false-rejects", metavar="SHARE", help="as for `train`")
+    parser.add_argument("--no-maps", action="store_true", help="as for `train`")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,4 +38,8 @@ def run(args: argparse.Namespace) -> int:
     folder = (args.output or Path(args.recipe)).absolute()
     print(f"Fetched {unpack_collected(content, folder)} good tiles into {folder}.", flush=True)
     model = folder.with_name(folder.name + SUFFIX)
-    return main(["train", "-o", str(model), str(folder)]) or send(args, model.read_bytes(), model.name)
+    options = ["--no-maps"] * args.no_maps
+    options += [f"--max-false-rejects={args.max_false_rejects}"] * bool(args.max_false_rejects)
+    return main(["train", *options, "-o", str(model), str(folder)]) or send(
+        args, model.read_bytes(), model.name
+    )

@@ -1,11 +1,13 @@
-"""The steps of setting a product up that take longer than a request: finding its exposure, and collecting tiles."""
+"""The steps of setting a product up: finding its exposure, measuring it, and collecting its tiles."""
 
 import math
 import stat
 import threading
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,7 +21,7 @@ from edge.daemon.recipes import Recipes
 from edge.daemon.tap import tapped_tiles
 from edge.daemon.viewfinder import latest_picture
 from edge.station.collector import Collector
-from edge.station.optics import calibration_of
+from edge.station.fit import camera_optics
 from edge.terms.changes import SetProduct
 from edge.terms.errors import TilegateError
 
@@ -31,6 +33,14 @@ STEEPNESS = 1.4
 ROUNDS, MOST_STEP = 10, 4.0
 MOST_GAIN = 16.0
 PICTURES, PATIENCE_S = 3, 30.0
+MEASURED_S = 10.0
+"""A measure stands so long, since on a running belt most pictures show no whole tile."""
+
+
+class Measured(NamedTuple):
+    along_mm: float = 0.0
+    across_mm: float = 0.0
+    problem: str = ""
 
 
 class Guide:
@@ -43,6 +53,15 @@ class Guide:
         """`exposure`, `collect`, or empty."""
         self.said: dict[tuple[str, str], str] = {}
         """How each step last went, by recipe and step."""
+        self._measured, self._measured_s = Measured(), -MEASURED_S
+
+    def measure(self, config: Config) -> Measured:
+        """The tile in the camera's latest picture."""
+        path, written_s = latest_picture(config.runtime_folder)
+        found = _measured(self._line, config, path, written_s)
+        if not found.problem or written_s > self._measured_s + MEASURED_S:
+            self._measured, self._measured_s = found, -MEASURED_S if found.problem else written_s
+        return self._measured
 
     def collected(self, recipe: str) -> list[Path]:
         return sorted(self._recipes.collected(recipe).glob("good/[0-9]*.png"))
@@ -74,7 +93,7 @@ class Guide:
 
     def _expose(self, recipe: str, who: str) -> str:
         line = self._line
-        mm_per_px = calibration_of(line.camera).mm_per_px or line.camera.mm_per_px
+        mm_per_px = _optics(line, line).mm_per_px
         for _ in range(ROUNDS):
             bright, burnt = self._brightest()
             if self._stop.is_set():
@@ -142,3 +161,26 @@ class Guide:
             if self._stop.is_set() or not wanted:
                 break
         return ""
+
+
+_optics = lru_cache(1)(camera_optics)
+
+
+@lru_cache(1)
+def _measured(line: Config, config: Config, path: Path, _written_s: float) -> Measured:
+    camera = config.camera
+    if camera.mode.strips:
+        return Measured(
+            problem="A line scan pictures only tiles of about the length that is set, so type the sides."
+        )
+    optics = _optics(line, config)
+    if not optics.mm_per_px:
+        return Measured(
+            problem="The camera has no scale, so type the length. `tilegate calibrate scale` gives it one."
+        )
+    located = optics.see(np.load(path))
+    if not located.size or located.corners is None:
+        return Measured(problem=f"Nothing is measured: {located.problem or 'no belt shows around the tile'}.")
+    wide, high = np.ptp(located.corners, axis=0)
+    sides = round(located.size.width_mm, 1), round(located.size.length_mm, 1)
+    return Measured(*(sides[::-1] if (wide > high) == camera.sideways else sides))

@@ -309,9 +309,8 @@ class Controller:
 
     def _change_over(self, recipe: Recipe) -> None:
         self._prepared = None
-        speeds = (Product.of(self._config, recipe).belt.speed_mm_s, self.belt.speed_mm_s)
-        # After a fault the tiles are to be lifted off, and the belt is distrusted anyway.
-        if not self._encoder and speeds[0] != speeds[1] and self._tracker.tiles and not self.condition.fault:
+        same_speed = Product.of(self._config, recipe).belt.speed_mm_s == self.belt.speed_mm_s
+        if self._tracker.tiles and not (self._encoder or same_speed):
             self.to_vision.append(ChangeOver(BELT_NOT_EMPTY))
             return
         self.to_vision.append(ChangeOver())
@@ -334,7 +333,9 @@ class Controller:
         if isinstance(self.belt, SteadyBelt) and belt.speed_mm_s != before.speed_mm_s:
             self.belt.set_pace(Paced(self._now_ns, position_mm, belt.speed_mm_s))
             self._tell(self.belt.pace)
-            self._distrust_belt(lanes_too=True)
+            # After a fault or a stop, the belt is distrusted when it starts again. The sweep must not go on now.
+            if not (self.condition.fault or self.condition.stopping):
+                self._distrust_belt(lanes_too=True)
 
     def _forget_what_has_left(self) -> None:
         products, position_mm = self.products, self.belt.position(self._now_ns)

@@ -55,6 +55,27 @@ def test_one_device_s_failure_does_not_stop_the_rest_and_names_stay_text(devices
     assert not list(devices.rglob("pwned"))
 
 
+def test_recipes_and_backups_cross_ssh_whole(devices, model_path, monkeypatch, capsys):
+    def recipe(action, *words):
+        program = Path(sys.executable).with_name("tilegate")
+        options = ["--host=two", f"--device-program={program}", f"--device-config={AWKWARD}"]
+        assert main(["recipe", action, *options, *["--"] * bool(words), *words]) == 0
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(devices)
+    (devices / "own.toml").write_text("[belt]\ntile_length_mm = 120")
+    recipe("copy", "default", AWKWARD)
+    recipe("set", AWKWARD, "own.toml")
+    recipe("export", AWKWARD, "out.tilegate")
+    assert (devices / "out.tilegate").read_bytes() == (
+        devices / f"two/models/{AWKWARD}.tilegate"
+    ).read_bytes()
+    assert "120 mm long" in recipe("list")
+    assert deploy("backup", "two.zip", "two") == 0
+    assert "2 recipes" in capsys.readouterr().out
+    assert not list(devices.rglob("pwned"))
+
+
 def test_a_device_s_own_refusal_and_a_missing_install_are_told(devices, capsys):
     assert deploy("rollback", "two") == 1
     assert "two: FAILED. There is no earlier model" in capsys.readouterr().out

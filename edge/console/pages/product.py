@@ -1,24 +1,17 @@
 """The running recipe's product, and the guide that takes a new one from a tile on the belt to its first model."""
 
 import shutil
-from functools import lru_cache
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
-import numpy as np
-from msgspec.structs import replace
 
-from edge.config import Config
 from edge.config.recipe import EXPOSURE, ProductSettings, assignable, for_product, product_of
 from edge.console.console import Console
 from edge.console.guide import TILES
 from edge.console.pages.setup import latest_aids
 from edge.console.web import Nothing, change, page
 from edge.daemon.recipes import Recipes
-from edge.daemon.viewfinder import latest_picture
 from edge.files.strict_toml import reworded
-from edge.station.fit import camera_optics
 from edge.terms.changes import SetProduct
 from edge.terms.errors import TilegateError
 from edge.terms.status import Status
@@ -46,12 +39,6 @@ class Fields(msgspec.Struct):
     lane: list[dict[str, str]] | None = None
 
 
-class Measured(NamedTuple):
-    along_mm: float = 0.0
-    across_mm: float = 0.0
-    problem: str = ""
-
-
 def show(console: Console, _: Nothing) -> dict[str, Any]:
     status, line, guide = console.status, console.config, console.guide
     if not status.recipe:
@@ -66,7 +53,7 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
         "status": status,
         "config": config,
         "across_mm": sides[1] if sides else None,
-        "measured": _measured(line, config, *latest_picture(line.runtime_folder)) if aids["aids"] else None,
+        "measured": guide.measure(config) if aids["aids"] else None,
         "lanes": {
             gate.name: {name: ", ".join(getattr(taking.get(gate.name), name, ())) for name in LISTS}
             for gate in assignable(line)
@@ -78,29 +65,6 @@ def show(console: Console, _: Nothing) -> dict[str, Any]:
         "collected": len(guide.collected(status.recipe)),
         "wanted": TILES,
     }
-
-
-@lru_cache(1)
-def _measured(line: Config, config: Config, path: Path, _written_s: float) -> Measured:
-    camera = config.camera
-    if camera.mode.strips:
-        return Measured(
-            problem="A line scan pictures only tiles of about the length that is set, so type the sides."
-        )
-    optics = _optics(line, replace(config, size=None))
-    if not optics.mm_per_px:
-        return Measured(
-            problem="The camera has no scale, so type the length. `tilegate calibrate scale` gives it one."
-        )
-    located = optics.see(np.load(path))
-    if not located.size or located.corners is None:
-        return Measured(problem=f"Nothing is measured: {located.problem or 'no belt shows around the tile'}.")
-    wide, high = np.ptp(located.corners, axis=0)
-    sides = round(located.size.width_mm, 1), round(located.size.length_mm, 1)
-    return Measured(*(sides[::-1] if (wide > high) == camera.sideways else sides))
-
-
-_optics = lru_cache(1)(camera_optics)
 
 
 def save(console: Console, fields: Fields, who: str) -> None:

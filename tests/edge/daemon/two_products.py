@@ -17,6 +17,7 @@ MM_PER_PX, SPEED_MM_S, VIEW_MM, BELT_LEVEL = 0.625, 1000, 220, 20
 LENGTHS_MM = {"light": 160, "dark": 120}
 EXPOSURES_US = {"light": 200, "dark": 400}
 LONGEST_US, START_S = 5000, 0.15
+GOOD = 12
 PATTERN = ["good", "good", "bad", "good", "bad"]
 CAMERA = (
     f"colour = true\nwidth = 400\nheight = 420\nframe_rate = 40\nmm_per_px = {MM_PER_PX}\nexposure_us = 200\n"
@@ -57,6 +58,8 @@ def write_products(folder, model_path, tiles_folder, rest="", changes=()):
         tiles.sort(key=lambda tile: (verdict := inspector.inspect(tile)).score + verdict.unknown / 2)
         cv2.imwrite(str(folder / f"pictures/{name}-good.png"), tiles[0])
         cv2.imwrite(str(folder / f"pictures/{name}-bad.png"), tiles[-1])
+        for number in range(GOOD):
+            cv2.imwrite(str(folder / f"pictures/{name}-{number}.png"), tiles[number])
         target = folder / ("models" if name == "light" else "") / f"{name}.tilegate"
         variant(model_path, target, camera=record | {"exposure_us": EXPOSURES_US[name]})
     (folder / "dark.toml").write_text(DARK)
@@ -70,6 +73,8 @@ class FilmingCamera(Picamera2):
         self.model, self.filters = "imx477", None
         self._log = (Path(folder) / "pins.jsonl").open()
         self._pictures = {path.stem: cv2.imread(str(path)) for path in Path(folder, "pictures").iterdir()}
+        self._only_good = Path(folder, "only good")
+        """While this file exists, each tile is another good one."""
         self._tiles, self._product, self._starts = [], "light", 0
 
     def start(self):
@@ -94,7 +99,9 @@ class FilmingCamera(Picamera2):
             if "changeover" in line:
                 self._product = "light" if line["changeover"] == "light" else "dark"
             if line.get("pin") == "photo_eye" and line["on"]:
-                self._tiles.append((line["at_ns"], self._product, PATTERN[len(self._tiles) % len(PATTERN)]))
+                kind = PATTERN[len(self._tiles) % len(PATTERN)]
+                kind = f"{len(self._tiles) % GOOD}" if self._only_good.exists() else kind
+                self._tiles.append((line["at_ns"], self._product, kind))
         frame = np.full((420, 400, 3), min(255, BELT_LEVEL * light_us / EXPOSURES_US["light"]), np.uint8)
         for trip_ns, product, kind in self._tiles[-6:]:
             tile = self._pictures[f"{product}-{kind}"]

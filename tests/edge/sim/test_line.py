@@ -1,3 +1,4 @@
+import json
 from importlib.resources import files
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from benchmarks.line_faults import ASTRAY, LAYOUTS, READY, random_line, run_random_line, run_slice
 from edge.config import load_config
 from edge.config.camera import CameraSettings
-from edge.config.line import BeltSettings
+from edge.config.line import BeltSettings, GateSettings
 from edge.sim.faults import FAULTS
 from edge.sim.line import VirtualLine
 from edge.sim.simulation import STANDARD_LINE
@@ -58,14 +59,51 @@ SEEDS = [*range(16), 32, 55, 36, 152, 454]
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_on_a_random_line_with_all_faults_at_once_no_tile_goes_astray(seed):
-    summary = run_random_line(seed, 400, rate=0.01)
+    summary = run_random_line(seed, 400, rate=0.01, products=seed in range(0, 16, 2))
     assert (summary.tiles, astray(summary)) == (400, {})
     assert len(summary.injected) >= 10
 
 
 @pytest.mark.parametrize("seed", [2048, 2261, 2286])
 def test_a_gate_that_sticks_in_a_sweep_or_is_given_up_at_a_stop_sends_no_tile_astray(seed):
-    assert astray(run_random_line(seed, 500, rate=0.006)) == {}
+    assert astray(run_random_line(seed, 500, rate=0.006, products=False)) == {}
+
+
+def product(name, **settings):
+    return replace(READY, recipe=replace(READY.recipe, name=name, product=json.dumps(settings)))
+
+
+SMALL = product(
+    "small", belt={"tile_length_mm": 100, "speed_mm_s": 400}, lane=[{"gate": "B", "classes": ["A"]}]
+)
+LARGE = product("large", belt={"tile_length_mm": 400}, lane=[{"gate": "B"}])
+DARK = product("dark", camera={"exposure_us": 900})
+TWO_LANES = replace(
+    STANDARD_LINE,
+    gates=(
+        *STANDARD_LINE.gates,
+        GateSettings(name="B", pin=5, distance_mm=1100, takes="passes", classes=("B",)),
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    ("fault", "others", "loses_tiles"),
+    [
+        ("changeover", [SMALL, LARGE], False),
+        ("changeover", [DARK], True),
+        ("failed_changeover", [DARK], True),
+        ("stray_tile", [SMALL], False),
+    ],
+)
+def test_a_changeover_costs_tiles_only_if_the_camera_restarts_and_raises_no_alarm(fault, others, loses_tiles):
+    summary = run_slice(TWO_LANES, 300, seed=1, faults=[fault], rate=0.06, others=others)
+    assert summary.injected[fault] >= 10
+    assert (astray(summary), summary.alarms, summary.uninspected > 0) == ({}, {}, loses_tiles)
+
+
+def test_the_referee_sees_a_stray_of_the_same_size_that_is_sorted_by_the_wrong_recipe():
+    assert run_slice(TWO_LANES, 300, 1, ["stray_tile"], 0.06, others=[product("other")]).misjudged > 0
 
 
 def test_those_lines_have_every_layout_with_and_without_an_encoder():
