@@ -201,7 +201,7 @@ class Judge:
             case SetShadow():
                 return self._open_shadow(Path(change.path)) if change.path else None
             case SetThreshold():
-                return self._edited(replace(settings, threshold=change.threshold))
+                return self._edited(replace(settings, threshold=change.threshold), may_lapse=True)
             case SetRules():
                 return self._edited(replace(settings, rules=change.rules))
             case SetProduct():
@@ -210,19 +210,25 @@ class Judge:
                 return self._edited(replace(settings, **asdict(product_of(change.product))))
             case UseModel():
                 path = Path(change.path)
-                return Next(self._fit(name, self._recipes.read(name, path), path))
+                file = self._recipes.read(name, path)
+                if file.plain and not change.back:
+                    file = file._replace(settings=replace(settings, threshold=file.settings.threshold))
+                return Next(self._fit(name, file, path))
             case SelectRecipe():
                 fitted = self._fit(change.name, self._recipes.read(change.name))
                 return Next(fitted, partial(self._recipes.choose, change.name))
 
-    def _edited(self, settings: RecipeSettings) -> Next:
+    def _edited(self, settings: RecipeSettings, may_lapse: bool = False) -> Next:
+        """A file that holds another model is never written over. What `may_lapse` then lasts as long as this model."""
         name, running = self.ready.recipe.name, self._running.file
-        if self._recipes.read(name)[:2] != running[:2]:
-            raise TilegateError(
-                f"The file of `{name}` is not the recipe that runs, and would be lost. Switch to `{name}` again first."
-            )
-        file = RecipeFile(running.bundle, settings)
-        return Next(self._fit(name, file), partial(self._recipes.write, name, file))
+        stored, file = self._recipes.read(name), RecipeFile(running.bundle, settings)
+        if stored[:2] == running[:2]:
+            return Next(self._fit(name, file), partial(self._recipes.write, name, file))
+        if may_lapse and stored.bundle != running.bundle:
+            return Next(self._fit(name, file))
+        raise TilegateError(
+            f"The file of `{name}` is not the recipe that runs, and would be lost. Switch to `{name}` again first."
+        )
 
     def _fit(self, name: str, file: RecipeFile, path: Path | None = None) -> Fitted:
         fitted = fit_recipe(self._line, file, path or self._recipes.path(name), name, self._optics)

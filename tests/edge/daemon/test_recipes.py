@@ -6,8 +6,9 @@ from edge.cli import main
 from edge.daemon.control import GetTiles, ask, ask_for_reply
 from edge.daemon.recipes import Recipes
 from edge.files.pictures import find_pictures
-from edge.terms.changes import SelectRecipe, SetThreshold, UseModel
+from edge.terms.changes import SelectRecipe, SetRules, SetThreshold, UseModel
 from edge.terms.errors import TilegateError
+from edge.terms.rules import Rules
 from tests.edge.console.lines import relabelled
 from tests.edge.daemon.running import Running, wait_for, write_line
 
@@ -36,7 +37,11 @@ def test_recipe_and_threshold_outlive_a_restart_and_a_threshold_stays_with_its_m
         assert (status.recipe, status.threshold, status.model_threshold) == ("second", 1e-9, trained)
         tiles = wait_for(lambda: ask_for_reply(daemon.config.runtime_folder, GetTiles()).tiles)
         assert (tiles[0].verdict.rejected_for, tiles[0].recipe) == ("score", "second")
+        stored = (tmp_path / "second.tilegate").read_bytes()
         assert change(daemon, UseModel(path=str(other))).threshold == trained
+        assert change(daemon, SetThreshold(threshold=0.25)).threshold == 0.25
+        assert "would be lost" in change(daemon, SetRules(rules=Rules(grades=("A",)))).switch_problem
+        assert (tmp_path / "second.tilegate").read_bytes() == stored
 
 
 def test_the_line_never_starts_on_another_products_model(tmp_path, model_path, capsys):
