@@ -171,6 +171,9 @@ class GenICamera:
     def _stop(self) -> None:
         with contextlib.suppress(self._error):
             self._camera.stop_acquisition()
+            # A stop waits for the end of the frame, which a line camera on a standing belt never reaches.
+            if self._camera.is_feature_available("AcquisitionAbort"):
+                self._camera.abort_acquisition()
 
     def _release(self) -> None:
         """Aravis frees the buffers and gives up control of the camera with the last reference."""
@@ -300,16 +303,16 @@ class _Features:
 
     def time_ns(self) -> tuple[int, int] | None:
         """The camera's clock, and ours just after it was read. None if it cannot be asked."""
-        for latch, value in (
-            ("TimestampLatch", "TimestampLatchValue"),
-            ("GevTimestampControlLatch", "GevTimestampValue"),
-        ):
-            if self._has(latch) and self._has(value):
-                self._camera.execute_command(latch)
-                heard_ns, rate = time.monotonic_ns(), "GevTimestampTickFrequency"
-                ticks_per_s = self._camera.get_integer(rate) if self._has(rate) else S
-                if ticks_per_s:
-                    return self._camera.get_integer(value) * S // ticks_per_s, heard_ns
+        camera = self._camera
+        with contextlib.suppress(self._error, ZeroDivisionError):
+            if self._has("GevTimestampControlLatch"):
+                camera.execute_command("GevTimestampControlLatch")
+                heard_ns, ticks = time.monotonic_ns(), camera.get_integer("GevTimestampValue")
+                return ticks * S // camera.get_integer("GevTimestampTickFrequency"), heard_ns
+            if self._has("TimestampLatch"):
+                camera.execute_command("TimestampLatch")
+                heard_ns = time.monotonic_ns()
+                return camera.get_integer("TimestampLatchValue"), heard_ns
         return None
 
     def _set_if_possible(self, feature: str) -> None:

@@ -136,6 +136,18 @@ def _stock_description():
     return Aravis.FakeDevice.new("1").get_genicam_xml()[0]
 
 
+def describe(folder, nodes):
+    """Gives the next fake camera these features, beside or in place of its own."""
+    root = ElementTree.fromstring(_stock_description())
+    for node in ElementTree.fromstring(f'<all xmlns="{SCHEMA}">{"".join(nodes)}</all>'):
+        for old in root.findall(f"*[@Name='{node.get('Name')}']"):
+            root.remove(old)
+        root.append(node)
+    ElementTree.register_namespace("", SCHEMA)
+    ElementTree.ElementTree(root).write(path := Path(folder, "camera.xml"))
+    Aravis.set_fake_camera_genicam_filename(str(path))
+
+
 def stamp_ns(at_ns):
     return round((at_ns - BOOTED_NS) * (1 + 50e-6))
 
@@ -150,14 +162,7 @@ class Fake:
         self.held = 0
         """Devices and streams that Aravis has not freed."""
         self._fill, self._watches = _Fill(self._fill_buffer), []
-        root = ElementTree.fromstring(_stock_description())
-        for node in ElementTree.fromstring(f'<all xmlns="{SCHEMA}">{"".join(nodes)}</all>'):
-            for old in root.findall(f"*[@Name='{node.get('Name')}']"):
-                root.remove(old)
-            root.append(node)
-        ElementTree.register_namespace("", SCHEMA)
-        ElementTree.ElementTree(root).write(path := Path(folder, "camera.xml"))
-        Aravis.set_fake_camera_genicam_filename(str(path))
+        describe(folder, nodes)
         for name in ("new", "create_stream", "execute_command", "get_exposure_time"):
             real = getattr(Aravis.Camera, name)
             wrapped = functools.partialmethod(_call, getattr(self, f"_{name}"), real)

@@ -14,7 +14,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import edge
 from edge.config import load_config
+from edge.files.pictures import read_picture
+from edge.sim.belt import Batch, VirtualBelt, first_gap_mm
+from tests.edge.daemon.running import ENCODER, EYE, Running, sorted_pictures, write_line
 
 BELT_LEVEL = 28
 MM_PER_PX = 0.625
@@ -31,11 +35,13 @@ LINES = (
 SITE = "from tests.edge.daemon.genicam_line import install\ninstall({folder!r}, {faults!r}, {stop_mm!r})\n"
 
 
+def good_and_bad(model, folder):
+    return [list(map(read_picture, paths)) for paths in sorted_pictures(edge.Inspector(model), folder)]
+
+
 @contextmanager
 def filmed(folder, model, tiles, camera, faults=None, stop_mm=None, changes=()):
     """`faults` says what befalls the camera over which tiles. At `stop_mm` the belt stands for two seconds."""
-    from tests.edge.daemon.running import ENCODER, EYE, Running, write_line
-
     usual = [
         ('folder = "pictures"', ""),
         ("camera_mm = 100", f"camera_mm = {CAMERA_MM}"),
@@ -76,16 +82,14 @@ def install(folder, faults, stop_mm):
 
 
 def _wire_encoder(folder, stop_mm):
-    from edge.sim.belt import VirtualBelt
-
-    wire, edge = os.open(folder / "encoder.txt", os.O_WRONLY | os.O_APPEND), VirtualBelt._encoder_edge
+    wire, step = os.open(folder / "encoder.txt", os.O_WRONLY | os.O_APPEND), VirtualBelt._encoder_edge
 
     def wired(belt, number, mm_per_edge):
         os.write(wire, f"{belt.motion.now_ns} {number * mm_per_edge}\n".encode())
         if number * mm_per_edge == stop_mm:
             belt.motion.after(2e9, belt.drive_at, belt.motion.speed_mm_s)
             belt.drive_at(0)
-        edge(belt, number, mm_per_edge)
+        step(belt, number, mm_per_edge)
 
     VirtualBelt._encoder_edge = wired
 
@@ -172,8 +176,6 @@ class Film:
 
     def _draw(self, point_mm):
         """`point_mm` is where the belt was when what is now in the middle passed the photo-eye."""
-        from edge.sim.belt import Batch, first_gap_mm
-
         width, height = self._camera.frame_size
         frame, fault = np.full((height, width, *self._tiles[0].shape[2:]), BELT_LEVEL, np.uint8), ""
         first_mm = first_gap_mm(self.config, Batch.of(self.config, "", ""))

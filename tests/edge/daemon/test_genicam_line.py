@@ -2,24 +2,16 @@
 
 import pytest
 
-from edge import Inspector
-from edge.files.pictures import read_picture
-from tests.edge.daemon.genicam_line import AREA, LINES, filmed, outcome
-from tests.edge.daemon.running import sorted_pictures
-
-
-@pytest.fixture(scope="module")
-def good_and_bad(model_path, tiles_folder):
-    return [list(map(read_picture, paths)) for paths in sorted_pictures(Inspector(model_path), tiles_folder)]
+from tests.edge.daemon.genicam_line import AREA, LINES, filmed, good_and_bad, outcome
 
 
 @pytest.mark.parametrize(
     ("camera", "unseen"), [(AREA, "not-inspected"), (LINES, "no-whole-tile")], ids=["area", "line-scan"]
 )
 def test_tiles_are_sorted_and_none_passes_on_an_incomplete_or_a_lost_frame(
-    tmp_path, model_path, good_and_bad, camera, unseen
+    tmp_path, model_path, tiles_folder, camera, unseen
 ):
-    good, bad = good_and_bad
+    good, bad = good_and_bad(model_path, tiles_folder)
     tiles = [good[0], bad[0], good[1], good[2], good[3], good[4], bad[-1], good[5]]
     with filmed(tmp_path, model_path, tiles, camera, {2: "incomplete", 4: "lost"}) as daemon:
         kinds, diverted = outcome(daemon)

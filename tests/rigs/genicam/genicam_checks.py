@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import cv2
 import msgspec
@@ -16,34 +17,48 @@ import pytest
 
 from edge.camera.record import read_record
 from edge.model.bundle import read_bundle
+from edge.sim.tiles import write_tiles
 from tests.edge.camera.fake_genicam import Exposure, Fake
 from tests.edge.camera.test_genicam import opened, take
-from tests.edge.daemon.genicam_line import AREA, LINES, filmed, outcome
-from tests.edge.daemon.test_genicam_line import good_and_bad  # noqa: F401
+from tests.edge.daemon.genicam_line import AREA, LINES, MM_PER_PX, filmed, good_and_bad, outcome
+from training.data.dataset import read_dataset
+from training.learning.pipeline import Options, train
 
 TRIGGERED = AREA + 'mode = "external-trigger"\n'
 TRIGGER_PIN = [("light_pin = 26", "trigger_pin = 20")]
-STRIPS = AREA.replace("frame_rate = 40", 'frame_rate = 60\nmode = "line-scan"\nstrip_rows = 96')
 KINDS = ["", "score", "", "", "score", ""]
 
 
-@pytest.fixture
-def tiles(good_and_bad):  # noqa: F811
-    good, bad = map(iter, good_and_bad)
+def of_kinds(model_path, folder):
+    good, bad = map(iter, good_and_bad(model_path, folder))
     return [next(bad if kind else good) for kind in KINDS]
+
+
+@pytest.fixture
+def tiles(model_path, tiles_folder):
+    return of_kinds(model_path, tiles_folder)
+
+
+def test_a_line_camera_of_8192_pixels_sorts(tmp_path):
+    for name, seed in (("training", 1), ("new", 2)):
+        write_tiles(tmp_path / name, {"good": 24, "stain": 12}, seed=seed, size=(640, 640))
+    model_path = tmp_path / "large.tilegate"
+    model_path.write_bytes(train(read_dataset(tmp_path / "training"), Options(maps=False)).bundle.pack())
+    camera = LINES.replace("2048", "8192").replace(str(MM_PER_PX), "0.25")
+    slower = [("speed_mm_s = 1000", "speed_mm_s = 400"), ("gap_mm = 120", "gap_mm = 200")]
+    with filmed(
+        tmp_path, model_path, of_kinds(model_path, tmp_path / "new"), camera, changes=slower
+    ) as daemon:
+        assert outcome(daemon) == (KINDS, [bool(kind) for kind in KINDS])
 
 
 @pytest.mark.parametrize(
     ("camera", "more"),
     [
         (TRIGGERED, {"changes": TRIGGER_PIN}),
-        (
-            LINES.replace("2048", "8192"),
-            {"changes": [("gap_mm = 120", "gap_mm = 400"), ("= 1400", "= 2000")]},
-        ),
         (LINES, {"stop_mm": 800}),
     ],
-    ids=["triggered", "8192 pixels", "the belt stops under a line camera"],
+    ids=["triggered", "the belt stops under a line camera"],
 )
 def test_tiles_are_sorted(tmp_path, model_path, tiles, camera, more):
     with filmed(tmp_path, model_path, tiles, camera, **more) as daemon:
@@ -59,11 +74,11 @@ def test_tiles_are_sorted(tmp_path, model_path, tiles, camera, more):
 def test_no_tile_passes_while_the_cable_is_out_and_sorting_resumes(
     tmp_path,
     model_path,
-    good_and_bad,
+    tiles_folder,
     camera,
     changes,
 ):
-    good = (good_and_bad[0] * 3)[:30]
+    good = (good_and_bad(model_path, tiles_folder)[0] * 3)[:30]
     with filmed(tmp_path, model_path, good, camera, {2: "unplugged"}, changes=changes) as daemon:
         kinds, diverted = outcome(daemon)
         assert "no longer answers" in daemon.output
@@ -73,13 +88,13 @@ def test_no_tile_passes_while_the_cable_is_out_and_sorting_resumes(
 
 
 def test_capture_records_the_make_and_the_daemon_refuses_a_model_of_another(tmp_path, model_path, tiles):
-    with filmed(tmp_path, model_path, tiles, AREA) as daemon:
+    with filmed(tmp_path, model_path, tiles[:2], AREA) as daemon:
         outcome(daemon)
     (tmp_path / "encoder.txt").write_text("")
 
     def tilegate(*words):
         command = [sys.executable, "-m", "edge", *map(str, words), "--tiles", "2", "--config", daemon.path]
-        env = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.getcwd()}"}  # noqa: PTH109
+        env = os.environ | {"PYTHONPATH": f"{tmp_path}:{Path.cwd()}"}
         return subprocess.run(command, env=env, capture_output=True, text=True, timeout=90)
 
     assert tilegate("capture", tmp_path / "data", "good", "--start-belt").returncode == 0
