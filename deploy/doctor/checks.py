@@ -8,6 +8,7 @@ from deploy.doctor import computer, gpio, links
 from deploy.doctor.findings import Finding, ok, refused, skip
 from deploy.install.machine import Machine
 from edge.config import Config, load_config
+from edge.config.recipe import for_product, product_of
 from edge.daemon.control import GetStatus, ask
 from edge.daemon.recipes import Recipes
 from edge.terms.errors import TilegateError
@@ -57,13 +58,21 @@ def _examine_vision(machine: Machine, config: Config, model: Path | None) -> Ite
     running: Status | None = None
     with contextlib.suppress(TilegateError):
         running = ask(config.runtime_folder, GetStatus())
-    yield from _guarded("camera", lambda: check_camera(config.camera, running))
+    yield from _guarded("camera", lambda: check_camera(_as_chosen(config).camera, running))
     # After the camera, since opening it sets the trigger where it may.
     if config.camera.driver == "picamera2" and not config.camera.folder:
         yield from _guarded("trigger", lambda: check_trigger(machine, config.camera))
     elif not config.camera.folder:
         yield from _guarded("camera link", lambda: links.check_link(machine))
     yield from _guarded("model", lambda: check_model(config, model or Recipes(config.model).current()))
+
+
+def _as_chosen(line: Config) -> Config:
+    """With the exposure that the line will ask of the camera. A recipe that does not fit is the model's finding."""
+    with contextlib.suppress(TilegateError):
+        recipe = Recipes(line.model).starting()
+        return for_product(line, recipe.name, product_of(recipe.product))
+    return line
 
 
 def _guarded(name: str, check: Callable[[], Finding | Iterator[Finding]]) -> Iterator[Finding]:

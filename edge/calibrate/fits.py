@@ -108,16 +108,8 @@ def fit_scale(located: Located, sides_mm: tuple[float, float]) -> float:
 
 def fit_line_scales(located: Located, length_mm: float, width_mm: float) -> tuple[float, float]:
     """Millimetres a pixel and a line, from a tile that passed a line camera with its length along the belt."""
-    corners = _corners(located)
-    sides = (
-        np.array(
-            [
-                corners[1] - corners[0] + corners[2] - corners[3],
-                corners[3] - corners[0] + corners[2] - corners[1],
-            ]
-        )
-        / 2
-    )
+    a, b, c, d = _corners(located)
+    sides = (b - a + c - d) / 2, (d - a + c - b) / 2
     across, along = sorted(sides, key=lambda side: abs(side[1]) / np.hypot(*side))
     if abs(across[1]) > MOST_SLANT * abs(across[0]):
         raise TilegateError("The tile lies at a slant. Lay it square to the belt.")

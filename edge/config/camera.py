@@ -81,7 +81,7 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         self._check_driver()
         if self.line_camera:
             self._check_lines()
-        elif self.exposure_us * 1000 > self.period_ns:
+        elif self.exposure_us > self.longest_us:
             raise ValueError(
                 f"exposure_us is longer than a frame ({self.period_ns // 1000} us); "
                 "shorten it or lower frame_rate"
@@ -100,10 +100,9 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     def _check_lines(self) -> None:
         if self.mm_per_line is None:
             raise ValueError("a line camera needs mm_per_line, the belt's travel from one line to the next")
-        line_us = self.period_ns / 1000 / self.strip_rows
-        if self.frame_rate and self.exposure_us > line_us:
+        if self.frame_rate and self.exposure_us > self.longest_us:
             raise ValueError(
-                f"exposure_us is longer than a line at speed_mm_s ({line_us:.0f} us); "
+                f"exposure_us is longer than a line at speed_mm_s ({self.longest_us:.0f} us); "
                 "shorten it or slow the belt"
             )
 
@@ -132,6 +131,16 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     def gives_files(self) -> bool:
         """Frames are a folder's pictures as they are, of any size and perhaps cropped."""
         return bool(self.folder) and not self.mode.follows_belt
+
+    @property
+    def longest_us(self) -> float:
+        """Of an exposure."""
+        return self.period_ns / 1000 / (self.strip_rows if self.line_camera else 1)
+
+    @property
+    def has_one_shot(self) -> bool:
+        """That part times the exposure, whatever `exposure_us` says."""
+        return self.driver == "picamera2" and self.mode.triggered and not self.folder
 
     @property
     def lighting(self) -> tuple[float, float, float, float]:

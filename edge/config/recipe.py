@@ -75,7 +75,13 @@ def for_product(line: Config, name: str, product: ProductSettings) -> Config:
     """Checked as the line's own configuration is. A gate that takes nothing of this product is left out."""
     lanes = _lanes_by_gate(line, product)
     try:
-        belt, camera = _with(line.belt, product.belt), _with(line.camera, product.camera)
+        # A line camera's rate is worked out anew, from the product's speed.
+        unpaced = replace(line.camera, frame_rate=None) if line.camera.line_camera else line.camera
+        belt, camera = _with(line.belt, product.belt), _with(unpaced, product.camera)
+        if camera.has_one_shot and camera.exposure_us != line.camera.exposure_us:
+            raise ValueError(
+                "the one-shot sets this camera's exposure; leave out exposure_us, and change `gain`"
+            )
         size = product.size or line.size
         if size and (product.size or belt.tile_length_mm != line.belt.tile_length_mm):
             _check_size(belt, size)
@@ -111,7 +117,7 @@ def assignable(line: Config) -> list[GateSettings]:
 
 def is_relit(line: Config, config: Config) -> bool:
     """Whether the belt looks otherwise under a product's `config` than when the line was calibrated."""
-    return any(getattr(line.camera, name) != getattr(config.camera, name) for name in EXPOSURE)
+    return line.camera.lighting != config.camera.lighting
 
 
 def _with(section: T, some: msgspec.Struct | None) -> T:

@@ -110,8 +110,9 @@ class Guide:
             # One pixel of blur; without a scale, as much as the line's own exposure gives.
             blur_mm = mm_per_px or line.camera.exposure_us * line.belt.speed_mm_s / 1e6
             exposure_us = max(
-                1, math.floor(min(light, blur_mm / config.belt.speed_mm_s * 1e6, camera.period_ns / 1000))
+                1, math.floor(min(light, blur_mm / config.belt.speed_mm_s * 1e6, camera.longest_us))
             )
+            exposure_us = camera.exposure_us if camera.has_one_shot else exposure_us
             found = {
                 "exposure_us": exposure_us,
                 "gain": round(min(max(light / exposure_us, 1), MOST_GAIN), 2),

@@ -6,6 +6,8 @@ import pytest
 
 from edge.config.camera import CameraSettings, SizeSettings
 from edge.config.line import EncoderSettings
+from edge.config.recipe import for_product, product_of
+from edge.terms.errors import TilegateError
 from tests.edge.line.bench import line
 
 
@@ -62,3 +64,14 @@ def test_a_line_camera_that_cannot_work_is_refused(changes, encoder, message):
     size = SizeSettings(width_mm=100, length_mm=100)
     with pytest.raises(ValueError, match=message):
         line(camera=CameraSettings(**LINES | {"exposure_us": 100} | changes), encoder=encoder, size=size)
+
+
+def test_a_recipe_cannot_outvote_the_one_shot_and_paces_a_line_camera_anew():
+    triggered = line(camera=CameraSettings(mode_name="external-trigger"))
+    assert for_product(triggered, "x", product_of('{"camera": {"gain": 2}}')).camera.gain == 2
+    with pytest.raises(TilegateError, match="the one-shot sets"):
+        for_product(triggered, "x", product_of('{"camera": {"exposure_us": 100}}'))
+    lines = {"driver": "genicam", "mode_name": "line-scan", "trigger_source": "Line1", "mm_per_line": 0.2}
+    scanned = line(camera=CameraSettings(exposure_us=100, **lines), encoder=ENCODER)
+    slow = product_of('{"camera": {"exposure_us": 700}, "belt": {"speed_mm_s": 250}}')
+    assert for_product(scanned, "x", slow).camera.longest_us == pytest.approx(800)

@@ -121,6 +121,7 @@ class Film:
         self._wire, self._pins = (folder / "encoder.txt").open(), (folder / "pins.jsonl").open()
         self._times_ns, self._places_mm, self._pulses_ns = [0], [0.0], []
         self._at_ns = self._line_mm = None
+        self._armed = False
 
     def __call__(self, fake):
         from tests.edge.camera.fake_genicam import Exposure
@@ -163,6 +164,8 @@ class Film:
         return found
 
     def _pulse(self, _):
+        if not self._armed:  # The log also holds the pulses from before it was opened.
+            self._armed, self._pulses_ns = True, []
         if found := self._pulses_ns and self._exposed(self._pulses_ns[0]):
             del self._pulses_ns[0]
         return found

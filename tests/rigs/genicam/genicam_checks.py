@@ -26,6 +26,7 @@ from training.learning.pipeline import Options, train
 
 TRIGGERED = AREA + 'mode = "external-trigger"\n'
 TRIGGER_PIN = [("light_pin = 26", "trigger_pin = 20")]
+STRIPS = AREA + 'mode = "line-scan"\nstrip_rows = 96\n'
 KINDS = ["", "score", "", "", "score", ""]
 
 
@@ -56,9 +57,10 @@ def test_a_line_camera_of_8192_pixels_sorts(tmp_path):
     ("camera", "more"),
     [
         (TRIGGERED, {"changes": TRIGGER_PIN}),
+        (STRIPS, {}),
         (LINES, {"stop_mm": 800}),
     ],
-    ids=["triggered", "the belt stops under a line camera"],
+    ids=["triggered", "strips", "the belt stops under a line camera"],
 )
 def test_tiles_are_sorted(tmp_path, model_path, tiles, camera, more):
     with filmed(tmp_path, model_path, tiles, camera, **more) as daemon:
