@@ -65,7 +65,7 @@ def _there(args: argparse.Namespace, writes: bool) -> str | bytes:
     words = ["recipe", args.action, *(["--", *given] if given else [])]
     if writes:
         return fetch_zip(host, *words)
-    settings = as_toml(_settings(args.file)).encode() if args.action == "set" else b""
+    settings = (HEADING + as_toml(_settings(args.file))).encode() if args.action == "set" else b""
     return host.tilegate(*words, stdin=settings).decode(errors="replace").rstrip()
 
 
@@ -104,9 +104,11 @@ def _change(line: Config, recipes: Recipes, args: argparse.Namespace) -> str:
 
 
 def _settings(path: Path) -> RecipeSettings:
-    if path == PIPE:
-        return parse_toml(sys.stdin.buffer.read(MAX_BYTES + 1), Path("The input"), RecipeSettings)
-    return read_settings(path)
+    if path != PIPE:
+        return read_settings(path)
+    if not (content := sys.stdin.buffer.read(MAX_BYTES + 1)):
+        raise TilegateError("No settings came. `tilegate recipe show NAME` prints some to start from.")
+    return parse_toml(content, Path("The input"), RecipeSettings)
 
 
 def _listed(line: Config, recipes: Recipes) -> str:

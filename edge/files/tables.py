@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
 import numpy as np
 
 from edge.terms.errors import TilegateError
@@ -122,6 +121,8 @@ def _number_or_nan(cell: str, commas: bool) -> float:
 
 
 def read_text(path: Path) -> str:
+    import charset_normalizer  # Slow to load, and the daemon reads no table.
+
     text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
     if text is None:
         raise TilegateError(f"{path} is not UTF-8, UTF-16 or Western European text. Save it as UTF-8.")

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import tomlkit
 
 from edge.config.recipe import NO_SETTINGS, RecipeSettings
 from edge.files.strict_toml import parse_toml, read_toml
@@ -39,7 +38,8 @@ def is_recipe(path: Path) -> bool:
 
 
 def read_settings(path: Path) -> RecipeSettings:
-    if not path.is_file():
+    # An empty one is what a `show` that failed leaves behind, and would clear every setting.
+    if not (path.is_file() and path.stat().st_size):
         raise TilegateError(
             f"There are no settings at {path}. `tilegate recipe show NAME` prints some to start from."
         )
@@ -47,6 +47,8 @@ def read_settings(path: Path) -> RecipeSettings:
 
 
 def as_toml(settings: msgspec.Struct) -> str:
+    import tomlkit  # Slow to load, and most readers of a recipe never write one.
+
     return tomlkit.dumps(_without_none(msgspec.to_builtins(settings, enc_hook=str)))
 
 

@@ -35,7 +35,7 @@ class _Span(NamedTuple):
 class Finder:
     def __init__(self, optics: Optics) -> None:
         assert optics.mm_per_px
-        self.optics, self._mm_per_px = optics, optics.mm_per_px
+        self._optics, self._mm_per_px = optics, optics.mm_per_px
         self._sideways = optics.camera.sideways
         self._sign = 1 if optics.camera.travel in ("down", "right") else -1
         self._middle_px = (optics.camera.frame_size[0 if self._sideways else 1] - 1) / 2
@@ -45,14 +45,18 @@ class Finder:
         self._open_mm = math.inf
         """Where the belt begins that is neither reported nor known to be empty."""
 
+    def resume(self, optics: Optics) -> None:
+        """After a break in the frames. What passed meanwhile may be at the gates by now, and is left to the sweep."""
+        self._optics, self._last_mm, self._open_mm = optics, None, math.inf
+
     def add(self, frame: Frame, position_mm: float) -> list[Sighting]:
         """Takes the next frame, with the belt's position at the middle of its exposure.
 
         A tile is reported from the frame in which it is nearest the middle. Whatever passes without being
         seen whole is reported too, with a problem.
         """
-        picture = self.optics.correction.apply(frame.pixels)
-        scene = survey(picture, self.optics.belt or belt_at_border(picture))
+        picture = self._optics.correction.apply(frame.pixels)
+        scene = survey(picture, self._optics.belt or belt_at_border(picture))
         step_mm = 0 if self._last_mm is None else position_mm - self._last_mm
         self._last_mm = position_mm
         leaving_mm, entering_mm = position_mm - self._reach_mm, position_mm + self._reach_mm
@@ -79,7 +83,7 @@ class Finder:
             if leaving or len(pieces) > 1:
                 located = Located(picture, CUT if leaving else SEVERAL)
             else:
-                located = self.optics.see_corrected(picture, sum(pieces[0].extent(self._sideways)) / 2)
+                located = self._optics.see_corrected(picture, sum(pieces[0].extent(self._sideways)) / 2)
             sightings.append(Sighting(lead_mm, trail_mm, frame, located))
             self._reported_mm = trail_mm
             self._repeat_mm = trail_mm + (0 if entering else 2 * cell_mm + SPEED_SLACK * self._reach_mm)

@@ -252,7 +252,7 @@ class FreePairing(Pairing):
         assert isinstance(before, FreePairing)
         super().take_over(before)
         self._finder = before._finder
-        self._finder.optics = self._optics
+        self._finder.resume(self._optics)
 
     def _add(self, frames: Iterable[Frame]) -> Iterator[Observation]:
         for frame in self._placed(frames):

@@ -128,6 +128,7 @@ def test_a_threshold_of_the_first_release_travels_with_its_recipe(line, model_pa
     [
         ("[belt]\ntile_length_mm = 2000", "would have to fire before"),
         ("[belt]\ntile_length_mm = 300\n[size]\nwidth_mm = 100\nlength_mm = 100", "is not 300 mm long"),
+        ("", "no settings"),
         ("[belt]\ncamera_mm = 5", "`camera_mm` is unknown"),
         ("[camera]\nexposure_us = 900000", "longer than a frame"),
         ("exposure_us = 200", "it belongs in [camera]"),

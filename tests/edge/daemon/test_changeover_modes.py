@@ -31,7 +31,7 @@ def test_each_product_is_measured_and_passed_under_its_own_recipe(tmp_path, mode
     for name, side in (("large", 256), ("small", 192)):
         (tmp_path / "pictures" / name).mkdir()
         cv2.imwrite(str(tmp_path / "pictures" / name / "tile.png"), tile[:side, :side])
-    (tmp_path / "small.toml").write_text("[belt]\ntile_length_mm = 120")
+    (tmp_path / "small.toml").write_text("[belt]\ntile_length_mm = 120\n[camera]\ngain = 2")
     assert (
         tilegate(path, "deploy", "push", model_path, "--recipe=small", "--settings", tmp_path / "small.toml")
         == 0

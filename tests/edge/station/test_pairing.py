@@ -212,3 +212,17 @@ def test_a_free_running_camera_places_a_tile_by_its_leading_edge():
     assert (found.lead_mm, found.whole) == (pytest.approx(80, abs=3), True)
     assert (shot.lead_mm, shot.located.problem) == (found.lead_mm, "")
     assert all(before.to_mm < found.lead_mm for before in findings[: findings.index(found)])
+
+
+def test_after_a_changeover_a_free_running_camera_reports_neither_the_last_tile_again_nor_the_break():
+    camera = CameraSettings(mode_name="free-running", width=320, height=640, travel="up", mm_per_px=MM_PER_PX)
+    picture = np.pad(belt_picture(), ((320, 0), (0, 0)), constant_values=20)
+    frames = [Frame(picture[4 * ms : 4 * ms + 640], ms * MS, ms * MS) for ms in range(0, 400, 20)]
+    frames.append(frames[-1]._replace(start_ns=3 * S, end_ns=3 * S))
+    found, before = [], None
+    for frame in frames:
+        pairing = paired(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
+        pairing.take_over(before or pairing)
+        found += [finding for finding in pairing.add([frame]) if isinstance(finding, Found)]
+        before = pairing
+    assert [finding.whole for finding in found] == [True]
