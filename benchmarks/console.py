@@ -43,7 +43,6 @@ def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
             "SELECT id, at_ms, number FROM tiles WHERE length(defects) > 3000 AND run = 1 ORDER BY id DESC"
         )
         reject = db.execute(marked).fetchone()
-        plain = seconds(lambda: db.execute("SELECT count(*) FROM tiles GROUP BY verdict, label").fetchall())
     sections = f"""{EYE}[console]\nport = {port}\n[journal]\nfolder = "{journal.absolute()}"\nquota_mb = {QUOTA_MB}\n"""
     scale = [("[camera]", f"[camera]\nmm_per_px = {MM_PER_PX}")]
     (folder / "recipes").mkdir()
@@ -69,6 +68,8 @@ def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
         print(
             f"The console's process: {console_of(daemon.process.pid).memory_full_info().pss / 1e6:.0f} MB (PSS)"
         )
+    with contextlib.closing(sqlite3.connect(journal / DATABASE)) as db:
+        plain = seconds(lambda: db.execute("SELECT count(*) FROM tiles GROUP BY verdict, label").fetchall())
     print(f"Slowest: {slowest:.0f} ms; one GROUP BY over the tiles: {plain * 1000:.0f} ms")
 
 

@@ -122,6 +122,8 @@ class ConsoleServer:
         """So that the first page is as quick as the rest."""
         load_templates()
         live.show(self._console, Nothing())
+        with contextlib.suppress(OSError):
+            recipes.show(self._console, Nothing())
         if self._settings.on_loopback:
             return
         if not self._settings.uses_tls:

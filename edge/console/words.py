@@ -20,6 +20,7 @@ SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
 _TROUBLES = {"starting": "Starting", "degraded": "Not inspecting", "fault": "Stopped"}
 EVENTS = {"action": "Changes", "alarm": "Alarms", "state": "States", "model": "Models", "": "Everything"}
 _NAME = re.compile(r"`([^`]+)`")
+_HEADINGS = {"diverted": "Why was this rejected?", "passed": "Why would this have been rejected?"}
 _CAUSES = {
     "late": "Its verdict did not come in time.",
     "no frame": "The camera gave no picture of it.",
@@ -100,8 +101,7 @@ def heading(tile: RecordedTile) -> str:
     """Of the reasons for its verdict."""
     if tile.verdict == "good" and not tile.cause:
         return "Defects that the rules allow" if tile.found else "Beside good tiles"
-    rejected = tile.fate == "diverted"
-    return "Why was this rejected?" if rejected else "Why would this have been rejected?"
+    return _HEADINGS.get(tile.fate, "What happened to it?")
 
 
 def why(tile: RecordedTile) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from edge.journal.reader import Reader, Stretch
 from edge.journal.rows import Event, RecordedTile
 from edge.journal.schema import PERIOD_MS, WITHDRAWN
-from edge.journal.yields import Yield, narrowed
+from edge.journal.yields import Yield
 from edge.terms.alarms import FAULTS, WARNINGS
 from edge.terms.defects import Marking
 
@@ -88,11 +88,12 @@ def list_tiles(
 
 def trend(reader: Reader, bounds_ms: list[int], only: Filter) -> list[TrendStep]:
     """A step between each two bounds."""
+    own = ":recipe IN ('', recipe)"
+    conditions = f"{own} AND verdict != 'uninspected'", f"{own} AND verdict = 'good'", _MATCHES
     steps = []
     for since_ms, until_ms in pairwise(bounds_ms):
-        counts = narrowed(reader.counts(Stretch(since_ms, until_ms)), recipe=only.recipe)
-        whole, matching = Yield.of(counts), narrowed(counts, **only._asdict()).total()
-        steps.append(TrendStep(whole.inspected, whole.good, since_ms, matching))
+        inspected, good, matching = reader.tallies(Stretch(since_ms, until_ms), conditions, only._asdict())
+        steps.append(TrendStep(inspected, good, since_ms, matching))
     return steps
 
 

@@ -98,6 +98,7 @@ STEP = f"""
     ALTER TABLE tiles ADD COLUMN rejected_for TEXT AS (ifnull(stated_kind, {_KIND_OF_TILE}));
     {"".join(f"ALTER TABLE tiles ADD COLUMN {name} {kind} DEFAULT {blank};" for name, kind, blank in _COLUMNS)}
     ALTER TABLE reviews ADD COLUMN marks TEXT DEFAULT '[]';  -- JSON
+    CREATE INDEX notes_by_time ON events (at_ms) WHERE kind = 'journal';
     CREATE TABLE rules (id TEXT PRIMARY KEY, rules TEXT NOT NULL);  -- JSON
     {"".join(_places(*level) for level in PLACES)}
     {"".join(_count_again(*level) for level in ROLL_UPS)}

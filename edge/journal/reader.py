@@ -52,6 +52,17 @@ class Reader:
             counts[Outcome(*outcome)] += tiles
         return counts
 
+    def tallies(self, stretch: Stretch, conditions: Sequence[str], values: dict[str, Any]) -> list[int]:
+        """How many tiles meet each condition on their outcome. Unlike `counts`, it sorts nothing."""
+        parts = " UNION ALL ".join(
+            f"SELECT tiles, {OUTCOME} FROM {table} WHERE period >= {first:d} AND period < {last:d}"
+            if table
+            else f"SELECT 1 AS tiles, {OUTCOME} FROM tiles WHERE at_ms >= {first:d} AND at_ms < {last:d}"
+            for table, first, last in _pieces(*stretch, ROLL_UPS)
+        )
+        sums = ", ".join(f"ifnull(sum(tiles * ({condition})), 0)" for condition in conditions)
+        return list(self.rows(f"SELECT {sums} FROM ({parts})", values)[0])
+
     def span_ms(self, stretch: Stretch) -> tuple[int, int] | None:
         """The times of the earliest and the latest tile."""
         within = "FROM tiles WHERE at_ms >= ?1 AND at_ms < ?2"

@@ -65,7 +65,8 @@ def show(console: Console, query: Query) -> dict[str, Any]:
     with console.journal() as reader:
         outcomes = reader.counts(stretch)
         steps = browse.trend(reader, steps_ms(stretch, STEP_MINUTES[query.span]), only)
-        tiles = browse.list_tiles(reader, stretch, only, (query.before_ms, query.before_id), ROWS + 1)
+        matches, before = sum(step.matching for step in steps), (query.before_ms, query.before_id)
+        tiles = browse.list_tiles(reader, stretch, only, before, ROWS + 1) if matches else []
         pictured = {tile.id for tile in tiles if reader.has_picture(tile)}
         reviews = console.reviews(reader, [tile.id for tile in tiles])
         places, loss = reader.places(stretch, only.recipe), browse.last_loss(reader, stretch)
@@ -91,7 +92,7 @@ def show(console: Console, query: Query) -> dict[str, Any]:
         "verdicts": count_by(counts, "verdict"),
         "good_share": Yield.of(counts).good_share,
         "rejects": _rejects(counts),
-        "matches": narrowed(counts, **only._asdict()).total(),
+        "matches": matches,
         "counted_recipes": sorted(count_by(counts, "recipe")),
         "steps": steps,
         "grades": count_by(counts, "grade").most_common(),

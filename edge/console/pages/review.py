@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from edge.console.console import Console
 from edge.console.pages.sensitivity import logit
-from edge.console.pages.tile import describe, find
+from edge.console.pages.tile import describe, find, keys_for
 from edge.console.screens import Screen, Stored
 from edge.console.web import Id, change, parameters, render
 from edge.daemon.control import LabelTile
@@ -119,7 +119,7 @@ def label(console: Console, form: Label, who: str) -> None:
         tile = find(reader, form.tile)
         if not (tile.features and reader.has_picture(tile)):
             raise TilegateError("There is no picture of this tile to learn from. Review another.")
-        manifest = console.evidence.manifest(tile.model)
+        manifest = keys_for(console, tile)
         known = [*console.reviewed_labels(reader, tile.recipe), *(manifest.classes if manifest else ())]
         name = _class_name(form.label, known)
         marks = () if not name or (manifest and name in manifest.pass_classes) else form.marks

@@ -20,6 +20,7 @@ from edge.files.pictures import read_picture
 from edge.journal import browse
 from edge.journal.reader import Reader
 from edge.journal.rows import RecordedTile
+from edge.model.manifest import Manifest
 from edge.terms.defects import LEFT_OUT, Marking
 from edge.terms.errors import TilegateError
 from edge.terms.verdict import FOR_DEFECTS
@@ -51,6 +52,13 @@ def find(reader: Reader, tile: int) -> RecordedTile:
     )
 
 
+def keys_for(console: Console, tile: RecordedTile) -> Manifest | None:
+    """The model whose classes are offered: its recipe's running one, so that they stay as they are from tile to tile."""
+    status = console.poller.view.status
+    running = status.model if status and status.recipe == tile.recipe else ""
+    return console.evidence.manifest(running or tile.model) or console.evidence.manifest(tile.model)
+
+
 def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, Any]:
     manifest = console.evidence.manifest(tile.model)
     classes = manifest.classes if manifest else ()
@@ -66,10 +74,8 @@ def describe(console: Console, reader: Reader, tile: RecordedTile) -> dict[str, 
         confirmed = label
     elif tile.rejected_for in ("", *FOR_DEFECTS, "unfamiliar") and len(fitting) == 1:
         confirmed = fitting[0]
-    # The keys are those of the running model, so that they stay as they are from tile to tile.
-    status = console.poller.view.status
-    if status and status.recipe == tile.recipe and (running := console.evidence.manifest(status.model)):
-        classes, passing = running.classes, running.pass_classes
+    if keys := keys_for(console, tile):
+        classes, passing = keys.classes, keys.pass_classes
     added = [name for name in console.reviewed_labels(reader, tile.recipe) if name not in classes]
     review = console.reviews(reader, [tile.id]).get(tile.id)
     found = [Marking(defect.kind, defect.on_tile) for defect in tile.found if defect.zone != LEFT_OUT]

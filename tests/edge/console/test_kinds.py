@@ -46,7 +46,7 @@ def test_each_kind_is_named_counted_and_filtered(line, model_path, cracked):
     assert sorted(shown(line, "/history", '<a class="class".*?>(.*?)</a>')) == sorted(
         f"{words} 1" for words in [*kinds, "no verdict in time", "crack"]
     )
-    assert shown(line, "/history?rejected_for=size", 'class="badge.*?<td>(.*?)</td>') == ["the wrong size"]
+    assert shown(line, "/history?rejected_for=size", 'class="badge.*?<td.*?>(.*?)</td>') == ["the wrong size"]
     assert shown(line, "/report", "the wrong size,(.*?)\r") == ["1"]
     headings = [shown(line, f"/tiles/{number}", "<h1>(.*?)</h1>")[0] for number in (3, 4, 8)]
     assert headings == ["✓ Good", "✕ Reject crack", "? Other reject no shade lot"]

@@ -31,8 +31,9 @@ FAULTS = """() => {
   const seen = (selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
   const named = (fault, ones) => ones.map((one) => `${fault}: ${one.outerHTML.slice(0, 80)}`);
   const lines = (one) => one.offsetHeight / parseFloat(getComputedStyle(one).lineHeight);
+  const isCut = (one) => one.scrollWidth > one.clientWidth + 1;
   return [
-    ...named("cut", seen("html, nav, header, main, section, header dd, h1").filter((one) => one.scrollWidth > one.clientWidth + 1)),
+    ...named("cut", seen("html, nav, header, main, section, header dd, h1").filter(isCut)),
     ...named("broken", seen("header dt").filter((one) => lines(one) > 1.5)),
     ...named("small", seen("button, .button, select").filter((one) => one.offsetHeight < 44)),
   ];
@@ -74,5 +75,8 @@ def test_nothing_is_cut_overprinted_or_too_small_to_touch(
 def test_the_training_report_fits_a_phone(browser, demo):
     with browser.new_page(viewport={"width": 390, "height": 844}) as page:
         page.goto(demo.model.with_suffix(".html").as_uri())
-        assert page.locator("table").count() >= 3
+        assert (
+            page.locator("table").evaluate_all("all => all.map((one) => one.scrollWidth - one.clientWidth)")
+            == [0] * 3
+        )
         assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -16,9 +16,10 @@ from edge.console import shifts
 from edge.console.shifts import unix_ms
 from edge.daemon.viewfinder import latest_picture
 from edge.files.writing import write_atomically
+from edge.journal.keeper import PictureKeeper
 from edge.journal.notes import journal_note
 from edge.terms.status import InFlight
-from tests.edge.journal.samples import CRACK, GOOD, event, store
+from tests.edge.journal.samples import CRACK, GOOD, event, settings_in, store, wait_for
 
 
 @pytest.fixture
@@ -37,8 +38,8 @@ def set_clock(monkeypatch):
     return set_to
 
 
-def report_of(page, line, **changes):
-    """The controller's status, with these changes."""
+def open_live(page, line, **changes):
+    """With these changes to the controller's status."""
     status = line.controller.status
     line.controller.status = lambda now_ns: replace(status(now_ns), **changes)
     line.settle()
@@ -53,7 +54,7 @@ def choose(page, caption, option):
 def test_there_is_no_time_to_spare_while_tiles_are_late(page, line, model_path):
     line.load(model_path, "matt")
     line.sort([GOOD], spare_ms=300)
-    report_of(page, line, spare_ms=300)
+    open_live(page, line, spare_ms=300)
     spare = page.locator(".spare")
     expect(spare.locator("rect.good")).to_have_count(1)
     line.sort([None, None], cause="late")
@@ -70,7 +71,7 @@ def test_there_is_no_time_to_spare_while_tiles_are_late(page, line, model_path):
 )
 def test_a_tile_on_the_belt_has_the_verdict_that_it_keeps(page, line, model_path, kind, words, tone):
     line.load(model_path, "matt")
-    report_of(page, line, in_flight=[InFlight(7, 400, "crack", True, kind, 150)])
+    open_live(page, line, in_flight=[InFlight(7, 400, "crack", True, kind, 150)])
     expect(page.locator(".now strong")).to_have_text(words)
     expect(page.locator("#belt-7")).to_have_class(f"tile {tone}")
 
@@ -182,6 +183,16 @@ def test_the_log_tells_who_ended_which_alarm_and_sets_off_names(page, line):
     page.route("**/trial", lambda route: route.fulfill(status=400, body="See `<b>`."))
     page.get_by_role("button", name="Start a trial").tap()
     expect(page.locator("#problem code")).to_have_text("<b>")
+
+
+def test_an_alarm_says_each_thing_once(page, line, tmp_path):
+    (blocked := tmp_path / "a file").touch()
+    with PictureKeeper(settings_in(blocked)) as keeper:
+        keeper.keep(np.zeros((8, 8), np.uint8), CRACK)
+        line.controller.journal_says(wait_for(lambda: keeper.problem))
+    line.settle()
+    page.goto("/")
+    assert page.locator("#alarm-journal").inner_text().count("Sorting goes on.") == 1
 
 
 def test_every_page_makes_sense_while_a_recipe_is_set_up(page, line):

@@ -99,7 +99,7 @@ def test_the_console_finds_its_tiles_by_kind(journal):
             assert [KINDS[row.number - 1] for row in found] == [kind] * KINDS.count(kind)
             periods = [tiles[0].at_ms - PERIOD_MS, tiles[-1].at_ms + PERIOD_MS]
             assert browse.trend(reader, periods, only)[0].matching == KINDS.count(kind)
-        assert [row.number for row in browse.latest_rejects(reader, 2**62, 9)] == [12, 6]
+        assert [row.number for row in browse.latest_rejects(reader, 2**62, 3)] == [13, 12, 11]
         assert [row.number for row in browse.unreviewed(reader, "line", 9)] == [1]
 
 
