@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks.journal import seconds
 from benchmarks.large_journal import MM_PER_PX, QUOTA_MB, fill
-from benchmarks.line import frames, line, measure, spread, trained_model
+from benchmarks.line import cpu_s, frames, line, measure, spread, trained_model
 from edge.config.journal import DATABASE
 from edge.terms.status import Status
 from edge.terms.units import S
@@ -51,11 +51,11 @@ def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
     running, slowest = folder / "recipes" / f"{model.stem}.tilegate", 0.0
     with line(running, frames(folder, ["good"] * 4 + ["crack"]), 2, sections, changes=scale) as daemon:
         wait_for_console(port)
-        print(
-            f"{tiles:,} tiles. Milliseconds for the first answer, and the median and slowest of {REPEATS} more:"
-        )
+        console = console_of(daemon.process.pid)
+        print(f"{tiles:,} tiles; {1 + REPEATS} answers each, in milliseconds")
+        print(f"  {'':<44} first median worst   CPU")
         for address, body in requests(daemon.status(), *reject):
-            times = []
+            times, used_s = [], cpu_s(console)
             for _ in range(1 + REPEATS):
                 began = time.perf_counter()
                 answer = fetch(port, address, body)
@@ -64,10 +64,9 @@ def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
                 time.sleep(0.21)  # so that what is cached for a second is made again
             slowest = max(slowest, *times)
             name = re.sub(r"[?&]at=\d+", "", address)
-            print(f"  {name:<44} {times[0]:5.0f} {np.median(times[1:]):5.0f} {max(times[1:]):5.0f}")
-        print(
-            f"The console's process: {console_of(daemon.process.pid).memory_full_info().pss / 1e6:.0f} MB (PSS)"
-        )
+            figures = times[0], np.median(times), max(times), (cpu_s(console) - used_s) * 1000 / len(times)
+            print(f"  {name:<43}", *(f"{figure:6.0f}" for figure in figures))
+        print(f"The console's process: {console.memory_full_info().pss / 1e6:.0f} MB (PSS)")
     with contextlib.closing(sqlite3.connect(journal / DATABASE)) as db:
         plain = seconds(lambda: db.execute("SELECT count(*) FROM tiles GROUP BY verdict, label").fetchall())
     print(f"Slowest: {slowest:.0f} ms; one GROUP BY over the tiles: {plain * 1000:.0f} ms")

@@ -72,17 +72,16 @@ def show(console: Console, screen: Screen) -> dict[str, Any]:
         shown = describe(console, reader, tile) if tile else {"tile": None}
         last = _last_stored(console, reader, screen)
     undone = screen.undone if screen.undone and screen.undone.tile.id == screen.tile else None
-    return (
-        shown
-        | ({"marks": undone.marks} if undone else {})
-        | {
-            "status": status,
-            "waiting": len(waiting),
-            "skipped": sum(tile.id in screen.skipped for tile in waiting),
-            "last": last,
-            "undone": undone,
-        }
-    )
+    if undone:
+        shown["marks"] = undone.marks
+    skipped = sum(tile.id in screen.skipped for tile in waiting)
+    return shown | {
+        "status": status,
+        "waiting": len(waiting),
+        "skipped": skipped,
+        "last": last,
+        "undone": undone,
+    }
 
 
 def _waiting(console: Console, reader: Reader, screen: Screen) -> list[RecordedTile]:
