@@ -3,19 +3,22 @@ SYSTEM_PYTHON ?= python3
 PYTHON := .venv/bin/python
 ENV := .venv/.dev
 
-.PHONY: demo test test-line test-training lint system-packages clean
+.PHONY: demo test test-line test-maps test-training lint system-packages clean
 
 demo: .venv/.train
 	$(PYTHON) -m edge demo
 
 test: $(ENV) system-packages
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-line test-training
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync test-line test-maps test-training
 
-# Two halves of about equal length, which share no slow fixture.
+# Three parts that share no slow fixture. The first mostly waits for the belt, so two cores will do.
 TRAINING_TESTS := tests/training tests/test_install.py
 
 test-line: $(ENV)
-	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%)
+	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%) -m "not maps"
+
+test-maps: $(ENV)
+	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%) -m maps
 
 test-training: $(ENV)
 	$(PYTHON) -m pytest $(TRAINING_TESTS)

@@ -16,6 +16,23 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"demo", "mapped"} & set(item.fixturenames):
+            item.add_marker("maps")
+
+
+@pytest.fixture(scope="session")
+def half_the_steps():
+    """Synthetic defects are plain enough."""
+    from training.maps import crossing
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(crossing, "SHIPPED_STEPS", crossing.SHIPPED_STEPS // 2)
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not (SHARED / "data").is_dir():
@@ -47,7 +64,7 @@ def trained(training_folder):
 
 
 @pytest.fixture(scope="session")
-def mapped(tmp_path_factory):
+def mapped(tmp_path_factory, half_the_steps):
     """Learnt from damaged tiles alone, on a belt and marked as in YOLO, so that its features are all of maps."""
     from tests.training.damaged import write_yolo
     from training.data.dataset import read_dataset
@@ -64,7 +81,7 @@ def mapped_path(mapped, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, half_the_steps):
     """What `tilegate demo` leaves: a model that marks five kinds, its rules at 0.5 mm a pixel, and new tiles."""
     from edge.cli import main
 
