@@ -43,6 +43,9 @@ def pages(model: Path, folder: Path, args: argparse.Namespace) -> None:
             "SELECT id, at_ms, number FROM tiles WHERE length(defects) > 3000 AND run = 1 ORDER BY id DESC"
         )
         reject = db.execute(marked).fetchone()
+    with (journal / DATABASE).open("rb") as file:  # Into the system's cache, so that the disk is not timed.
+        while file.read(2**24):
+            pass
     sections = f"""{EYE}[console]\nport = {port}\n[journal]\nfolder = "{journal.absolute()}"\nquota_mb = {QUOTA_MB}\n"""
     scale = [("[camera]", f"[camera]\nmm_per_px = {MM_PER_PX}")]
     (folder / "recipes").mkdir()
