@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from benchmarks.peer import SHARED, fixed_folds
+from edge.features.kernels import grey
 from edge.features.learnt import window
 from edge.files.pictures import read_picture
 from edge.sim.tiles import on_belt
@@ -27,10 +28,19 @@ def plant(kind: str, tile: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
         headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.2, 8))
         path = start + np.cumsum(np.c_[np.cos(headings), np.sin(headings)], axis=0) * rng.uniform(30, 150) / 7
         cv2.polylines(mask, [path.astype(np.int32)], False, 255)
-    return (tile * (1 - mask[..., None] / 255 * rng.uniform(*DARKER))).round().astype(np.uint8), mask
+    planted, on = tile.copy(), mask > 0
+    planted[on] = (tile[on].T * (1 - mask[on] / 255 * rng.uniform(*DARKER))).T.round()
+    return planted, mask
 
 
-def write_frames(folder: Path, folds: tuple[int, ...], counts: dict[str, int]) -> Path:
+def write_frames(
+    folder: Path,
+    folds: tuple[int, ...],
+    counts: dict[str, int],
+    frame_size: tuple[int, int] = FRAME,
+    tile_size: tuple[int, int] = TILE,
+    colour: bool = True,
+) -> Path:
     """Each tile is one photo from those folds, mirrored out to the size of the frame at its own sharpness."""
     rng = np.random.default_rng(folds)
     photos = np.array(read_dataset(SHARED / "data/marble-grades").names)
@@ -40,10 +50,12 @@ def write_frames(folder: Path, folds: tuple[int, ...], counts: dict[str, int]) -
             (folder / part / kind).mkdir(parents=True)
         for number in range(count):
             photo = read_picture(Path(next(photos)))
-            tile, mask = plant(kind, window(photo, -100, -300, *TILE[::-1]), rng)
+            surface = window(photo if colour else grey(photo), -100, -300, *tile_size[::-1])
+            tile, mask = plant(kind, surface, rng)
             place = {"turn_deg": rng.uniform(-1.5, 1.5), "shift_px": rng.uniform(-15, 15, 2)}
-            cv2.imwrite(str(folder / f"images/{kind}/{number}.bmp"), on_belt(tile, FRAME, rng, **place))
+            path = folder / f"images/{kind}/{number}.{'bmp' if colour else 'pgm'}"
+            cv2.imwrite(str(path), on_belt(tile, frame_size, rng, **place))
             if mask.any():
-                moved = on_belt(mask, FRAME, rng, belt_level=0, **place)
+                moved = on_belt(mask, frame_size, rng, belt_level=0, **place)
                 cv2.imwrite(str(folder / f"masks/{kind}/{number}.png"), moved)
     return folder
