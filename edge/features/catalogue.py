@@ -13,7 +13,7 @@ from edge.features import learnt
 from edge.features import statistics as s
 from edge.terms.signs import Cause
 
-TILE = "tile"
+TILE, RECALL = "tile", "recall"
 AXES = {"x": (1, 0), "y": (0, 1)}
 
 Region = tuple[slice, slice]
@@ -70,7 +70,7 @@ class Symptom(NamedTuple):
 
 
 STEPS: dict[str, Step] = {}
-"""Each step comes after its inputs. An input that is no step is `TILE`, an axis, or a model's reference or network."""
+"""Each step comes after its inputs. Other inputs are `TILE`, `RECALL`, the axes, and a model's references and networks."""
 FEATURES: dict[str, Feature] = {}
 REFERENCES: dict[str, str] = {}
 """For each feature that compares with good tiles, the step whose usual values training learns."""
@@ -347,8 +347,8 @@ def _colour() -> None:
 
 def _learnt(look: Look, picture: str) -> None:
     LOOKS[look.name] = look
-    kernel = learnt.look_closely if look.close else learnt.look
-    found = _step(look.name, kernel, picture, "level", network_of(look.name))
+    kernel, recall = (learnt.look_closely, [RECALL]) if look.close else (learnt.look, [])
+    found = _step(look.name, kernel, picture, "level", network_of(look.name), *recall)
     size = "close up" if look.close else f"at 1/{2**look.halvings} size" if look.halvings else "at full size"
     subject = f"Learnt defects, {'in colour ' if look.colour else ''}{size}"
 

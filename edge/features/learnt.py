@@ -26,6 +26,9 @@ TOPS = (1, 4, 16, 64)
 UNIT = 4
 """Log odds are counted in fours, which makes 0.1 about as large a change as in any other feature."""
 MOST_KINDS = 8
+_BLUR = 5
+_BAND_PX = 2**20
+"""Suspects are sought in so many pixels at a time, which stay in the cache."""
 
 MapNetwork = Callable[[np.ndarray], np.ndarray]
 """From `blocks` to float32 (pictures, rows, columns, 1 + kinds)."""
@@ -60,17 +63,60 @@ def margins(side: int) -> tuple[int, int]:
     return MARGIN + spare // CELL * CELL, MARGIN + spare % CELL
 
 
-def suspects(full: np.ndarray) -> np.ndarray:
+class Recall:
+    """The work of a close look. A second look, at the same tile with a few pixels changed, repeats only theirs.
+
+    It holds views of the tile, so give the changed one as a copy.
+    """
+
+    def __init__(self) -> None:
+        self._bands: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._looks: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    def sharpest(self, top: int, band: np.ndarray, rows: slice) -> np.ndarray:
+        before = self._bands.get(top)
+        if not before or cv2.norm(before[0], band, cv2.NORM_INF):
+            before = self._bands[top] = band, _sharpest(band, rows)
+        return before[1]
+
+    def look_at(
+        self, places: np.ndarray, patches: np.ndarray, mean_level: float, network: MapNetwork
+    ) -> np.ndarray:
+        level, numbers = round(mean_level), places @ (2**16, 1)
+        if level not in self._looks:
+            self._looks[level] = numbers, patches, look_at_patches(patches, level, network)
+            return self._looks[level][2]
+        old_numbers, old_patches, old_seen = self._looks[level]
+        order = old_numbers.argsort()
+        twins = order.take(old_numbers.searchsorted(numbers, sorter=order), mode="clip")
+        seen, changed = old_seen[twins], (patches != old_patches[twins]).any(axis=(1, 2))
+        if changed.any():
+            seen[changed] = look_at_patches(patches[changed], level, network)
+        return seen
+
+
+def suspects(full: np.ndarray, recall: Recall | None = None) -> np.ndarray:
     """(places, 2): the row and column of each `PLACE` with the sharpest small marks, lighter or darker."""
-    rows, columns = (-(-side // PLACE) for side in full.shape)
-    marks = cv2.absdiff(full, cv2.blur(full, (5, 5)))
-    whole = len(full) // PLACE * PLACE
-    bands = np.maximum.reduce(marks[:whole].reshape(-1, PLACE, full.shape[1]), 1)
-    if whole < len(full):
-        bands = np.vstack([bands, marks[whole:].max(axis=0)])
-    peaks = np.maximum.reduceat(bands, np.arange(columns) * PLACE, 1)
-    count = max(LEAST_PLACES, round(rows * columns * SHARE_OF_PLACES))
-    return np.column_stack(np.divmod(np.argsort(~peaks.ravel(), kind="stable")[:count], columns))
+    recall, reach, bands = recall or Recall(), _BLUR // 2, []
+    height = max(1, _BAND_PX // (PLACE * full.shape[1])) * PLACE
+    for top in range(0, len(full), height):
+        above = min(top, reach)
+        bands.append(
+            recall.sharpest(top, full[top - above : top + height + reach], np.s_[above : above + height])
+        )
+    peaks = np.vstack(bands)
+    count = max(LEAST_PLACES, round(peaks.size * SHARE_OF_PLACES))
+    return np.column_stack(np.divmod(np.argsort(~peaks.ravel(), kind="stable")[:count], peaks.shape[1]))
+
+
+def _sharpest(band: np.ndarray, rows: slice) -> np.ndarray:
+    """For each `PLACE` in those rows, the most that a pixel differs from its blur."""
+    marks, width = cv2.absdiff(band, cv2.blur(band, (_BLUR, _BLUR)))[rows], band.shape[1]
+    whole = len(marks) // PLACE * PLACE
+    highest = np.maximum.reduce(marks[:whole].reshape(-1, PLACE, width), 1)
+    if whole < len(marks):
+        highest = np.vstack([highest, marks[whole:].max(axis=0)])
+    return np.maximum.reduceat(highest, np.arange(0, width, PLACE), 1)
 
 
 def window(picture: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
@@ -96,10 +142,13 @@ def look_at_patches(patches: np.ndarray, mean_level: float, network: MapNetwork)
     return network(stacked.reshape(len(patches), -1, *stacked.shape[1:]))[:, middle, middle]
 
 
-def look_closely(full: np.ndarray, mean_level: float, network: MapNetwork) -> np.ndarray:
+def look_closely(
+    full: np.ndarray, mean_level: float, network: MapNetwork, recall: Recall | None = None
+) -> np.ndarray:
     """As `look`, but only at the `suspects`."""
-    places, cells = suspects(full), PLACE // CELL
-    seen = look_at_patches(patches_at(full, places), mean_level, network)
+    recall = recall or Recall()
+    places, cells = suspects(full, recall), PLACE // CELL
+    seen = recall.look_at(places, patches_at(full, places), mean_level, network)
     rows, columns = (-(-side // PLACE) for side in full.shape)
     found = np.full((rows, cells, columns, cells, seen.shape[-1]), UNSEEN, np.float32)
     found[places[:, 0], :, places[:, 1]] = seen

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.features.catalogue import AXES, STEPS, TILE, network_of, reference_of
-from edge.features.learnt import MapNetwork
+from edge.features.catalogue import AXES, RECALL, STEPS, TILE, network_of, reference_of
+from edge.features.learnt import MapNetwork, Recall
 
 
 def steps_for(names: Iterable[str]) -> list[str]:
@@ -49,9 +49,9 @@ class Plan:
             spent = [used for used in set(step.inputs) if last_use[used] == name and used not in wanted]
             self._program.append((name, step.call, step.inputs, spent))
 
-    def __call__(self, tile: np.ndarray) -> list[Any]:
+    def __call__(self, tile: np.ndarray, recall: Recall | None = None) -> list[Any]:
         """`tile` is uint8, (h, w) or (h, w, 3) in B, G, R order."""
-        values = {TILE: tile, **AXES, **self._given}
+        values = {TILE: tile, RECALL: recall, **AXES, **self._given}
         for name, call, inputs, spent in self._program:
             if len(inputs) == 1:
                 values[name] = call(values[inputs[0]])

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from copy import copy
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from edge.features.catalogue import FEATURES, LOOKS, REFERENCES, kind_feature
 from edge.features.kernels import SMALLEST_SIDE
-from edge.features.learnt import BLOCK, MOST_KINDS
+from edge.features.learnt import BLOCK, MOST_KINDS, Recall
 from edge.features.plan import Plan
 from edge.features.statistics import GRID
 from edge.files.pictures import decode_picture
@@ -30,6 +31,13 @@ from edge.terms.verdict import NO_CLASS, Verdict
 GOLDEN_SCORE_TOLERANCE = 0.1
 GOLDEN_FEATURE_TOLERANCE = 0.1
 """For the mean difference over a tile's features, which are mostly logs."""
+
+
+class Seen(NamedTuple):
+    """What the maps that decided a tile saw on it."""
+
+    maps: dict[str, np.ndarray]
+    recall: Recall
 
 
 class Model:
@@ -80,18 +88,19 @@ class Model:
         """Judge a tile as a station has cut it out: uint8, grey or B, G, R."""
         return self.look(tile)[0]
 
-    def look(self, tile: np.ndarray) -> tuple[Verdict, dict[str, np.ndarray]]:
-        """The verdict, and what the maps that decided it saw."""
+    def look(self, tile: np.ndarray, before: Seen | None = None) -> tuple[Verdict, Seen]:
+        """If the tile is a healed copy of the one that was seen `before`, the same verdict comes sooner."""
         assert self._plan, "a station takes no model of a table"
-        values, count, shades = self._plan(tile), len(self.manifest.features), self.manifest.shades
+        recall = before.recall if before else Recall()
+        values, count, shades = self._plan(tile, recall), len(self.manifest.features), self.manifest.shades
         verdict = self._decide(np.array(values[:count], np.float32))
         verdict = with_lot(verdict, shades, self._colour_of(tile)) if shades else verdict
-        return verdict, dict(zip(self._plan.names[count:], values[count:], strict=True))
+        return verdict, Seen(dict(zip(self._plan.names[count:], values[count:], strict=True)), recall)
 
-    def places(self, tile: np.ndarray, seen: dict[str, np.ndarray], label: str) -> list[Place]:
+    def places(self, tile: np.ndarray, seen: Seen, label: str) -> list[Place]:
         """`seen` is from `look`. A map that only marks is run now."""
         rest = dict(zip(self._marking.names, self._marking(tile), strict=True))
-        return find_places(self.manifest, seen | rest, tile.shape, label)
+        return find_places(self.manifest, seen.maps | rest, tile.shape, label)
 
     def pardoned(self, verdict: Verdict) -> Verdict:
         """A reject whose defects the rules allow, as a tile that passes. Its shade can still reject it."""

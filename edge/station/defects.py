@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.model.manifest import Manifest
-from edge.model.model import Model
+from edge.model.model import Model, Seen
 from edge.terms.defects import MOST_DEFECTS, Defect, insets, zone_of
 from edge.terms.verdict import Verdict
 from edge.vision.healing import heal
@@ -17,9 +17,7 @@ ODDS_SCALE = 4
 """A map's log odds reach 20, where a plain chance would read 1 for most defects."""
 
 
-def with_defects(
-    verdict: Verdict, model: Model, located: Located, seen: dict[str, np.ndarray], account: bool
-) -> Verdict:
+def with_defects(verdict: Verdict, model: Model, located: Located, seen: Seen, account: bool) -> Verdict:
     """`seen` is what the model's maps gave. To `account` for the verdict, the tile is judged once more."""
     tile, manifest = located.tile, model.manifest
     places = model.places(tile, seen, verdict.label)
@@ -35,7 +33,9 @@ def with_defects(
     )
     # A model that has met no real defect finds every one unfamiliar.
     telling = verdict.rejected_for == "score" or manifest.synthetic
-    accounted = account and telling and len(places) <= MOST_DEFECTS and _passes_without(model, tile, traces)
+    accounted = (
+        account and telling and len(places) <= MOST_DEFECTS and _passes_without(model, tile, seen, traces)
+    )
     return replace(verdict, defects=defects, accounted=accounted)
 
 
@@ -47,12 +47,12 @@ def _kinds(told: list[str], verdict: Verdict, manifest: Manifest) -> list[str]:
     return kinds
 
 
-def _passes_without(model: Model, tile: np.ndarray, traces: dict[int, Trace]) -> bool:
+def _passes_without(model: Model, tile: np.ndarray, seen: Seen, traces: dict[int, Trace]) -> bool:
     """A harmless spot must not carry an off-shade tile, or a crack that got no mark, through the rules."""
     covered = np.zeros(tile.shape[:2], np.uint8)
     for traced in traces.values():
         covered[traced.part] |= traced.mask
-    return model.judge(heal(tile, covered, covered)).rejected_for in ("", "shade")
+    return model.look(heal(tile, covered, covered), seen)[0].rejected_for in ("", "shade")
 
 
 def _measured(traced: Trace, kind: str, strength: float, length: float, box: Box, located: Located) -> Defect:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from edge.features.catalogue import AXES, LOOKS, REFERENCES, STEPS, TILE, network_of, reference_of
+from edge.features.catalogue import AXES, LOOKS, RECALL, REFERENCES, STEPS, TILE, network_of, reference_of
 from edge.features.kernels import THUMBNAIL_SIDE, sample
 from edge.features.learnt import MOST_KINDS, MapNetwork, look, margins
 from edge.features.plan import steps_for
@@ -48,13 +48,21 @@ def _blank_map(blocks: np.ndarray) -> np.ndarray:
     return np.zeros((count, rows // 2, columns // 2, 1 + MOST_KINDS), np.float32)
 
 
-def every_value(tile: np.ndarray, networks: Mapping[str, MapNetwork] | None = None) -> dict[str, Any]:
-    """The result of every step on one tile, with blank references and, by default, blank maps."""
-    values: dict[str, Any] = {TILE: tile, **AXES}
+def every_value(
+    tile: np.ndarray, networks: Mapping[str, MapNetwork] | None = None, sizes_only: bool = False
+) -> dict[str, Any]:
+    """The result of every step on one tile, with blank references and, by default, blank maps.
+
+    For their `sizes_only`, one array stands for all of its shape. Together they are forty times the tile.
+    """
+    alike: dict[object, np.ndarray] = {}
+    values: dict[str, Any] = {TILE: tile, RECALL: None, **AXES}
     values |= {network_of(name): (networks or {}).get(name, _blank_map) for name in LOOKS}
     values |= {reference_of(name): np.ones((2, 1, GRID * GRID), np.float32) for name in REFERENCES}
     for name, step in STEPS.items():
-        values[name] = step.call(*[values[source] for source in step.inputs])
+        value = values[name] = step.call(*[values[source] for source in step.inputs])
+        if sizes_only and isinstance(value, np.ndarray):
+            values[name] = alike.setdefault((value.shape, value.dtype), value)
     return values
 
 
@@ -79,7 +87,7 @@ def overhead_ms(picture_shape: tuple[int, ...], tile_shape: tuple[int, ...]) -> 
 
 def price_features(features: Sequence[str], tile_shape: tuple[int, ...], odd_sizes: float = 0.0) -> Prices:
     """In milliseconds. A learnt map is resized for the share `odd_sizes` of the tiles."""
-    values = every_value(np.zeros(tile_shape, np.uint8))
+    values = every_value(np.zeros(tile_shape, np.uint8), sizes_only=True)
     rows = {name: row for row, name in enumerate(STEPS)}
     links = np.array(
         [(rows[step], column) for column, name in enumerate(features) for step in steps_for([name])]

@@ -36,3 +36,30 @@ def test_a_pinhole_in_a_whole_frame_gets_a_close_look_and_most_of_the_frame_none
     found = learnt.look_closely(tile, 190, lambda blocks: looked.append(blocks.size) or darkness(blocks))
     assert np.unravel_index(found.argmax(), found.shape) == (700 // 8, 333 // 8, 0)
     assert sum(looked) < tile.size / 5
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_suspects_are_the_same_in_bands_as_all_at_once(monkeypatch, rows):
+    tile = np.random.default_rng(0).normal(128, 20, (321, 1000)).astype(np.uint8)
+    monkeypatch.setattr(learnt, "SHARE_OF_PLACES", 1)
+    whole = learnt.suspects(tile)
+    monkeypatch.setattr(learnt, "_BAND_PX", rows * learnt.PLACE * 1000)
+    assert np.array_equal(learnt.suspects(tile), whole)
+
+
+@pytest.mark.parametrize(("level", "most_patches"), [(190.2, 12), (191, 200)])
+def test_a_second_close_look_gives_what_a_first_would_and_repeats_only_what_changed(level, most_patches):
+    recall, looked = learnt.Recall(), []
+
+    def network(blocks):
+        looked.append(len(blocks))
+        return darkness(blocks)
+
+    healed = draw_tile("good", np.random.default_rng(0), (2048, 2048))[..., 1].copy()
+    tile = healed.copy()
+    tile[511:514, 63:66] = healed[1500:1503, 900:903] = 90
+    first = learnt.look_closely(tile, 190, network, recall)
+    again = learnt.look_closely(healed, level, network, recall)
+    assert np.array_equal(again, learnt.look_closely(healed, level, darkness))
+    assert (first[511 // 8, 63 // 8, 0] > 3, again[511 // 8, 63 // 8, 0] > 3) == (True, False)
+    assert looked[1] <= most_patches
