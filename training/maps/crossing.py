@@ -85,7 +85,7 @@ class Maps:
             look, number = LOOKS[name], self.names.index(name)
             size = MOST_WINDOWS * WINDOW**2 if look.close else self.sizes[look]
             rows = photos[dataset.take(photos).sample(MOST_VALUES // size, self.seed)]
-            specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds)
+            specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds, MOST_VALUES)
             steps = int(np.clip(len(photos) // 2, *STEPS)) * (CLOSE_STEPS if look.close else 1) * times
             for part, held in parts.items():
                 seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]

@@ -17,7 +17,9 @@ from training.data.marks import DEFECT
 WINDOW = 96
 """Kept around each place of a close look, so that crops can shift and grow."""
 MOST_WINDOWS = 64
-"""Of a tile's suspect places, and again of its marked ones."""
+"""Of a tile's suspect places, and again of its marked ones. A very large tile may give more suspects."""
+SPREAD_FROM = 3 * MOST_WINDOWS
+"""Of more suspects the sharpest are all of a kind, and a map that met only those is fooled by the rest."""
 NEAR_CELLS = 2
 
 Point = tuple[int, int, int]
@@ -51,19 +53,22 @@ class Specimen(NamedTuple):
         return float(odds.max()), (window, rim + row * CELL + CELL // 2, rim + column * CELL + CELL // 2)
 
 
-def gather(dataset: Dataset, bad: np.ndarray, look: Look, kinds: Sequence[str]) -> list[Specimen]:
-    """For photos that are known to show a whole tile."""
+def gather(
+    dataset: Dataset, bad: np.ndarray, look: Look, kinds: Sequence[str], most_values: int
+) -> list[Specimen]:
+    """For photos that are known to show a whole tile. The suspects of very large ones share `most_values`."""
+    room = max(MOST_WINDOWS, most_values // (len(bad) * WINDOW**2))
     numbers = {kind: number for number, kind in enumerate(kinds)}
     labels = {
         name: label for name, label, fails in zip(dataset.names, dataset.labels, bad, strict=True) if fails
     }
     return extract.usable(
-        dataset, extract.in_parallel(_batch, dataset.sources, "Gathering tiles", look, labels, numbers)
+        dataset, extract.in_parallel(_batch, dataset.sources, "Gathering tiles", look, labels, numbers, room)
     )[1]
 
 
 def _batch(
-    sources: list[Source], look: Look, bad_labels: Mapping[str, str], kinds: Mapping[str, int]
+    sources: list[Source], look: Look, bad_labels: Mapping[str, str], kinds: Mapping[str, int], room: int
 ) -> list[Specimen | str]:
     plan = Plan(STEPS[look.name].inputs[:2])
 
@@ -76,7 +81,7 @@ def _batch(
                 reading.marked(reading.source.marks, {**kinds, "": kinds.get(label, 0)}), picture.shape
             )
         if look.close:
-            picture, marks = _places(picture, marks)
+            picture, marks = _places(picture, marks, room)
         else:
             picture, marks = np.ascontiguousarray(picture[None]), None if marks is None else marks[None]
         if marks is not None and marks.max() < DEFECT:
@@ -93,8 +98,9 @@ def _shrunk(marks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.ascontiguousarray(widened[::down, ::across][: shape[0], : shape[1]])
 
 
-def _places(full: np.ndarray, marks: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    places = learnt.suspects(full)[:MOST_WINDOWS]
+def _places(full: np.ndarray, marks: np.ndarray | None, room: int) -> tuple[np.ndarray, np.ndarray | None]:
+    places = learnt.suspects(full)
+    places = places[:: -(-len(places) // room)] if len(places) > SPREAD_FROM else places[:MOST_WINDOWS]
     if marks is None:
         return learnt.patches_at(full, places, WINDOW), None
     marked = np.unique(np.argwhere(marks >= DEFECT) // PLACE, axis=0)
