@@ -145,6 +145,8 @@ class AreaPairing(Pairing):
         while self._waiting and self._frames and self._frames[-1][0] >= self._waiting[0] - early_mm:
             lead_mm = self._waiting.popleft()
             centred_mm, frame = min(self._frames, key=lambda entry: abs(entry[0] - lead_mm))
+            while self._frames[0][1] is not frame:
+                self._frames.popleft()  # It fits no later tile better, and may be 50 MB.
             if abs(centred_mm - lead_mm) > limit_mm:
                 yield Shot(lead_mm, None)
             elif self._in_time(lead_mm):

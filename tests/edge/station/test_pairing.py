@@ -1,4 +1,5 @@
 import math
+import weakref
 
 import cv2
 import numpy as np
@@ -53,6 +54,16 @@ def test_field_failure_1_frames_already_in_the_pipeline_are_not_taken_for_the_ti
     area = Area()
     assert area.deliver(range(0, 120, 20), now_ms=200, leads=[5]) == {}
     assert area.deliver(range(120, 400, 20), now_ms=400, leads=[137]) == {5: 160, 137: 280}
+
+
+def test_a_frame_is_let_go_once_a_later_one_has_been_paired():
+    area, pixels = Area("external-trigger"), np.zeros(1)
+    first = weakref.ref(pixels)
+    area.deliver([], now_ms=150, leads=[0])
+    assert any(isinstance(each, Shot) for each in list(area.pairing.add([Frame(pixels, 150 * MS, 150 * MS)])))
+    del pixels
+    assert area.deliver([350], now_ms=350, leads=[200]) == {200: 350}
+    assert first() is None
 
 
 def test_field_failure_1_a_tile_that_no_frame_fits_gets_no_picture():
