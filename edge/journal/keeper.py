@@ -1,6 +1,9 @@
 """The vision process's end of the journal: chooses which pictures to keep, and saves them on a thread."""
 
+import contextlib
+import os
 import queue
+import sys
 import threading
 import time
 from typing import Self
@@ -18,6 +21,8 @@ BURST_S = 1800
 FILE_BYTES = 16_000
 """Roughly what the file system writes for each file, beside its content."""
 CORE_SHARE = 1 / 3
+NICENESS = 10
+"""A picture of 16 megapixels takes as long to compress as five take to judge."""
 RETRY_S = 1.0
 CLOSE_S = 2.0
 
@@ -74,6 +79,9 @@ class PictureKeeper:
         self._thread.join(CLOSE_S)
 
     def _work(self) -> None:
+        if sys.platform == "linux":  # Elsewhere it would slow the whole process.
+            with contextlib.suppress(OSError):
+                os.nice(NICENESS)
         try:
             self._save_all()
         except Exception as error:

@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import threading
@@ -72,6 +73,14 @@ def test_a_hung_disk_blocks_no_call_and_bounds_memory(tmp_path, monkeypatch):
         names = [keeper.keep(np.zeros((1000, 1000), np.uint8), CRACK) for _ in range(100)]
         disk.set()
     assert sum(map(bool, names)) == keeper_module.QUEUE_BYTES // MB
+
+
+def test_pictures_are_compressed_at_a_lower_priority_than_tiles_are_judged(tmp_path, monkeypatch):
+    own, seen = os.nice(0), []
+    monkeypatch.setattr(folder_module, "write_atomically", lambda *_: seen.append(os.nice(0)))
+    with PictureKeeper(settings_in(tmp_path)) as keeper:
+        keeper.keep(noise(8, 8), CRACK)
+    assert (os.nice(0), seen) == (own, [min(own + keeper_module.NICENESS, 19)])
 
 
 def test_a_full_disk_is_an_alarm_that_clears_itself(tmp_path):
