@@ -11,6 +11,7 @@ import cv2
 
 from edge.config import Config
 from edge.daemon.child import join_parent
+from edge.daemon.heap import keep_freed_memory
 from edge.daemon.judge import Judge
 from edge.daemon.link import Link
 from edge.journal.keeper import PictureKeeper
@@ -93,6 +94,7 @@ def main() -> None:
     # The controller decides when to stop, since tiles are still sorted while the belt runs down.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     cv2.setNumThreads(1)  # A pool's spinning threads would take the controller's core.
+    keep_freed_memory()
     link, (config, collect) = join_parent(hears=ToVision)
     with contextlib.ExitStack() as stack:
         try:
