@@ -4,15 +4,18 @@ python -m benchmarks.large [grey] [colour] [--keep FOLDER]
 """
 
 import argparse
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 from typing import NamedTuple
 
 import cv2
@@ -24,6 +27,7 @@ from benchmarks.peer import Cnn, need_shared
 from benchmarks.planted import write_frames
 from edge import Verdict
 from edge.daemon.control import GetTiles, ask_for_reply
+from edge.daemon.heap import keep_freed_memory
 from edge.files.pictures import find_pictures, read_picture
 from edge.model.model import Model
 from edge.station.station import Station
@@ -93,20 +97,29 @@ def in_line(frames: Path) -> list[Path]:
     return [path for pinhole in pinholes for path in (*islice(passing, PINHOLE_EVERY - 1), pinhole)]
 
 
-def race(model: Path, order: Sequence[Path]) -> tuple[dict[Path, Verdict], float, float]:
-    """A line's verdict on each picture; the mean ms to read one in `order`; and the CNN's, taken in turns."""
+@contextlib.contextmanager
+def in_memory(order: Sequence[Path]) -> Iterator[Path]:
+    """A folder that shows those pictures in that order. As from a camera, none has to come from the disk."""
+    with contextlib.ExitStack() as stack:
+        folder, copies = Path(stack.enter_context(TemporaryDirectory())), {}
+        for number, path in enumerate(order):
+            if path not in copies:
+                copy = stack.enter_context(os.fdopen(os.memfd_create(path.name), "wb", buffering=0))
+                copy.write(path.read_bytes())
+                copies[path] = f"/proc/{os.getpid()}/fd/{copy.fileno()}"
+            (folder / f"{number:04}{path.suffix}").symlink_to(copies[path])
+        yield folder
+
+
+def race(model: Path, order: Sequence[Path]) -> tuple[dict[Path, Verdict], float]:
+    """A line's verdict on each picture, with its time; and the CNN's ms, taken in turns with them."""
     station, cnn = Station(Model(model), on_line=True), Cnn(*TILE)
-    verdicts, reading_ms, cnn_ms = {}, {}, []
+    verdicts, cnn_ms = {}, []
     for turn in np.array_split(np.array(list(dict.fromkeys(order))), 3):
         cnn_ms.append(cnn.time_ms(1))
         station.inspect(turn[0])  # The CNN too is run once before it is timed.
-        for path in turn:
-            read_picture(path)  # From here on, the file is in memory.
-            began_s = time.perf_counter()
-            pixels = read_picture(path)
-            reading_ms[path] = (time.perf_counter() - began_s) * 1000
-            verdicts[path] = station.inspect(pixels)
-    return verdicts, float(np.mean([reading_ms[path] for path in order])), float(np.median(cnn_ms))
+        verdicts |= {path: station.inspect(path) for path in turn}
+    return verdicts, float(np.median(cnn_ms))
 
 
 def settled(daemon: Running) -> Iterator[TileRecord]:
@@ -124,33 +137,34 @@ def settled(daemon: Running) -> Iterator[TileRecord]:
         time.sleep(0.25)
 
 
-def run_at(tiles_per_s: float, model: Path, order: Sequence[Path]) -> Run | None:
+def run_at(tiles_per_s: float, model: Path, pictures: Path, tiles: int) -> Run | None:
     """None if a tile was late or uninspected. The gate is five tiles on, so no longer queue can hide."""
-    with TemporaryDirectory() as folder:
-        for number, path in enumerate(order):
-            Path(folder, f"{number:04}{path.suffix}").symlink_to(path)
-        source = [('folder = "pictures"', f'folder = "{folder}"')]
-        with line(
-            model, [], tiles_per_s, f"{EYE}[console]\nport = {free_port()}\n", changes=source
-        ) as daemon:
-            began_s, used_s = time.monotonic(), cpu_s(daemon.vision)
-            records = sorted(islice(settled(daemon), len(order)), key=lambda record: record.number)
-            if len(records) < len(order):
-                print(f"  At {tiles_per_s:.1f} a second, tile {len(records) + 1} was missed.", flush=True)
-                return None
-            cpu_ms = (cpu_s(daemon.vision) - used_s) * 1000 / (time.monotonic() - began_s) / tiles_per_s
-            wait_for(lambda: len(daemon.diverted()) >= len(order))
-            controller = psutil.Process(daemon.process.pid)
-            peaks_mb = {"controller": peak_mb(controller.pid)}
-            peaks_mb |= {child.cmdline()[-2]: peak_mb(child.pid) for child in controller.children(True)}
-            return Run(tiles_per_s, records, daemon.diverted()[: len(order)], peaks_mb, cpu_ms)
+    source, rest = [('"pictures"', f'"{pictures}"')], f"{EYE}[console]\nport = {free_port()}\n"
+    with line(model, [], tiles_per_s, rest, changes=source) as daemon:
+        began_s, used_s = time.monotonic(), cpu_s(daemon.vision)
+        records = sorted(islice(settled(daemon), tiles), key=lambda record: record.number)
+        if len(records) < tiles:
+            print(f"  At {tiles_per_s:.1f} a second, tile {len(records) + 1} was missed.", flush=True)
+            return None
+        cpu_ms = (cpu_s(daemon.vision) - used_s) * 1000 / (time.monotonic() - began_s) / tiles_per_s
+        wait_for(lambda: len(daemon.diverted()) >= tiles)
+        controller = psutil.Process(daemon.process.pid)
+        peaks_mb = {"controller": peak_mb(controller.pid)}
+        for child in controller.children(recursive=True):
+            peaks_mb[child.cmdline()[-2].rpartition(".")[2]] = peak_mb(child.pid)
+        return Run(tiles_per_s, records, daemon.diverted()[:tiles], peaks_mb, cpu_ms)
 
 
-def fastest_run(tiles_per_s: float, model: Path, order: Sequence[Path]) -> Run:
-    while not (run := run_at(tiles_per_s, model, order)):
-        if (tiles_per_s := tiles_per_s * SLOWER) < SLOWEST_PER_S:
-            raise SystemExit(f"The line does not keep up with {SLOWEST_PER_S} tiles a second.")
-    return run
+def fastest_run(judging_ms: float, model: Path, order: Sequence[Path]) -> Run:
+    """Down from the rate at which reading and judging alone would fill a core."""
+    with in_memory(order) as pictures:
+        reading_ms = 1000 * min(repeat(partial(read_picture, find_pictures(pictures)[0]), number=1))
+        print(f"  In place of a camera, the daemon also decodes a file for each tile: {reading_ms:.0f} ms.")
+        tiles_per_s = 1000 / (judging_ms + reading_ms)
+        while not (run := run_at(tiles_per_s, model, pictures, len(order))):
+            if (tiles_per_s := tiles_per_s * SLOWER) < SLOWEST_PER_S:
+                raise SystemExit(f"The line does not keep up with {SLOWEST_PER_S} tiles a second.")
+        return run
 
 
 def marks_pinhole(verdict: Verdict, picture: Path) -> bool:
@@ -164,17 +178,17 @@ def marks_pinhole(verdict: Verdict, picture: Path) -> bool:
 
 def report(name: str, model: Path, frames: Path) -> None:
     order = in_line(frames)
-    verdicts, reading_ms, cnn_ms = race(model, order)
+    verdicts, cnn_ms = race(model, order)
     ms = np.mean([verdicts[path].ms for path in order])
     passing_ms, reject_ms = (
         np.median([each.ms for each in verdicts.values() if each.reject == side]) for side in (False, True)
     )
     print(
-        f"{name}: {ms:.1f} ms from pixels to verdict (a pass {passing_ms:.1f}, a reject {reject_ms:.1f}), "
-        f"and {reading_ms:.1f} to read the file. The CNN takes {cnn_ms:.0f} ms: {cnn_ms / ms:.1f}x.",
+        f"{name}: {ms:.1f} ms from pixels to verdict (a pass {passing_ms:.1f}, a reject {reject_ms:.1f}). "
+        f"The CNN takes {cnn_ms:.0f} ms: {cnn_ms / ms:.1f}x.",
         flush=True,
     )
-    run = fastest_run(1000 / (ms + reading_ms), model, order)
+    run = fastest_run(ms, model, order)
     if [record.verdict.score for record in run.records] != [verdicts[path].score for path in order]:
         raise SystemExit("The line's verdicts are not those of its pictures.")
     fates = {path: fate for path, *fate in zip(order, run.diverted, run.records, strict=True)}
@@ -205,7 +219,8 @@ def main() -> None:
     if unknown := set(args.parts) - set(TESTS):
         parser.error(f"there is no part {min(unknown)}")
     need_shared()
-    cv2.setNumThreads(1)
+    cv2.setNumThreads(1)  # Both as in the vision process.
+    keep_freed_memory()
     with TemporaryDirectory() as spare:
         folder = Path(args.keep or spare).absolute()
         folder.mkdir(parents=True, exist_ok=True)
