@@ -49,10 +49,14 @@ def _kinds(told: list[str], verdict: Verdict, manifest: Manifest) -> list[str]:
 
 def _passes_without(model: Model, tile: np.ndarray, seen: Seen, traces: dict[int, Trace]) -> bool:
     """A harmless spot must not carry an off-shade tile, or a crack that got no mark, through the rules."""
+    return model.look(_healed(tile, traces), seen)[0].rejected_for in ("", "shade")
+
+
+def _healed(tile: np.ndarray, traces: dict[int, Trace]) -> np.ndarray:
     covered = np.zeros(tile.shape[:2], np.uint8)
     for traced in traces.values():
         covered[traced.part] |= traced.mask
-    return model.look(heal(tile, covered, covered), seen)[0].rejected_for in ("", "shade")
+    return heal(tile, covered, covered)
 
 
 def _measured(traced: Trace, kind: str, strength: float, length: float, box: Box, located: Located) -> Defect:
