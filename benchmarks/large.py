@@ -27,7 +27,7 @@ from benchmarks.peer import Cnn, need_shared
 from benchmarks.planted import write_frames
 from edge import Verdict
 from edge.daemon.control import GetTiles, ask_for_reply
-from edge.daemon.heap import keep_freed_memory
+from edge.daemon.heap import keep_memory_for
 from edge.files.pictures import find_pictures, read_picture
 from edge.model.model import Model
 from edge.station.station import Station
@@ -139,8 +139,8 @@ def settled(daemon: Running) -> Iterator[TileRecord]:
 
 def run_at(tiles_per_s: float, model: Path, pictures: Path, tiles: int) -> Run | None:
     """None if a tile was late or uninspected. The gate is five tiles on, so no longer queue can hide."""
-    source, rest = [('"pictures"', f'"{pictures}"')], f"{EYE}[console]\nport = {free_port()}\n"
-    with line(model, [], tiles_per_s, rest, changes=source) as daemon:
+    rest = f"width = {FRAME[0]}\nheight = {FRAME[1]}\n{EYE}[console]\nport = {free_port()}\n"
+    with line(model, [], tiles_per_s, rest, changes=[('"pictures"', f'"{pictures}"')]) as daemon:
         began_s, used_s = time.monotonic(), cpu_s(daemon.vision)
         records = sorted(islice(settled(daemon), tiles), key=lambda record: record.number)
         if len(records) < tiles:
@@ -220,7 +220,7 @@ def main() -> None:
         parser.error(f"there is no part {min(unknown)}")
     need_shared()
     cv2.setNumThreads(1)  # Both as in the vision process.
-    keep_freed_memory()
+    keep_memory_for(FRAME[0] * FRAME[1])
     with TemporaryDirectory() as spare:
         folder = Path(args.keep or spare).absolute()
         folder.mkdir(parents=True, exist_ok=True)

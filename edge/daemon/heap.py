@@ -1,15 +1,21 @@
-"""Has the C library keep freed memory for the next frame."""
+"""Keeps memory ready for frames. Faulting a large one's pages in takes longer than working on it."""
 
 import contextlib
 import ctypes
 
+import numpy as np
+
 KEPT_BYTES = 256_000_000
+FRAMES_READY = 8
+"""A tile's way to its verdict takes about so many times its frame."""
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def keep_freed_memory() -> None:
-    """By itself glibc hands large arrays back to the kernel, and faulting them in again takes longer than the work."""
-    with contextlib.suppress(AttributeError):  # Another C library.
-        mallopt = ctypes.CDLL(None).mallopt
+def keep_memory_for(frame_px: int) -> None:
+    """By itself, glibc hands each large array back to the kernel."""
+    with contextlib.suppress(AttributeError, MemoryError):
+        mallopt = ctypes.CDLL(None).mallopt  # Other C libraries may have none.
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, KEPT_BYTES)
+        # Touched now, so that the first tiles are as quick as the rest.
+        np.ones(min(FRAMES_READY * frame_px, KEPT_BYTES // 4 * 3), np.uint8)

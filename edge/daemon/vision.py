@@ -11,7 +11,7 @@ import cv2
 
 from edge.config import Config
 from edge.daemon.child import join_parent
-from edge.daemon.heap import keep_freed_memory
+from edge.daemon.heap import keep_memory_for
 from edge.daemon.judge import Judge
 from edge.daemon.link import Link
 from edge.journal.keeper import PictureKeeper
@@ -94,8 +94,8 @@ def main() -> None:
     # The controller decides when to stop, since tiles are still sorted while the belt runs down.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     cv2.setNumThreads(1)  # A pool's spinning threads would take the controller's core.
-    keep_freed_memory()
     link, (config, collect) = join_parent(hears=ToVision)
+    keep_memory_for(config.camera.width * config.camera.height)
     with contextlib.ExitStack() as stack:
         try:
             serve(link, config, collect, stack)
