@@ -6,8 +6,8 @@ import ctypes
 import numpy as np
 
 KEPT_BYTES = 256_000_000
-FRAMES_READY = 8
-"""A tile's way to its verdict takes about so many times its frame."""
+READY_BYTES_A_PX = 8
+"""About what a grey frame takes on its way to a verdict."""
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -18,4 +18,4 @@ def keep_memory_for(frame_px: int) -> None:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, KEPT_BYTES)
         # Touched now, so that the first tiles are as quick as the rest.
-        np.ones(min(FRAMES_READY * frame_px, KEPT_BYTES // 4 * 3), np.uint8)
+        np.ones(min(READY_BYTES_A_PX * frame_px, KEPT_BYTES // 4 * 3), np.uint8)
