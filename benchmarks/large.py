@@ -1,6 +1,8 @@
 """Tiles of 4096x4096 through the whole daemon, beside the CNN. The pinholes are synthetic, on real marble.
 
 python -m benchmarks.large [grey] [colour] [--keep FOLDER]
+
+One model, trained on grey frames, judges both. A FOLDER that is filled already leaves only the timing to do.
 """
 
 import argparse
