@@ -15,7 +15,8 @@ from edge.terms.errors import TilegateError
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 8 * MAX_PIXELS
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+# Pillow loads all its plugins for the first that is not among the commonest, so those come last.
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
 
 # A broken file gets our message alone. Older OpenCV has this call at its top level.
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
