@@ -1,6 +1,11 @@
-"""A million tiles down random virtual lines with every fault: `make line-faults`. Fails if one goes astray."""
+"""A million tiles down random virtual lines with every fault, and changeovers on half of them: `make line-faults`.
+
+Fails if one goes astray.
+"""
 
 import argparse
+import contextlib
+import json
 import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -8,12 +13,16 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from edge.config import Config
 from edge.config.camera import CameraSettings
 from edge.config.line import BeltSettings, EncoderSettings, EyeSettings, GateSettings, SignalSettings
-from edge.sim.faults import FAULTS, RATE
+from edge.config.recipe import for_product, product_of
+from edge.sim.faults import FAULTS, RATE, WITH_CHANGES
 from edge.sim.line import USUAL_GAP_TILES, VirtualLine
 from edge.sim.referee import Summary
+from edge.terms.errors import TilegateError
 from edge.terms.messages import Ready, Recipe
 from edge.terms.verdict import UNJUDGED, Verdict
 
@@ -45,19 +54,24 @@ LAYOUTS = [
     ["reject", "size", "unseen"],
 ]
 NEED_AN_ENCODER = ("belt_stop", "speed_change", "dead_encoder")
-ASTRAY = ("misrouted", "passed_unproven", "misrecorded")
+ASTRAY = ("misrouted", "passed_unproven", "misrecorded", "misjudged")
 
 
 class RandomLine(NamedTuple):
     config: Config
     gap_tiles: tuple[float, float]
+    others: tuple[Ready, ...]
 
     @property
     def faults(self) -> list[str]:
-        return [name for name in FAULTS if self.config.encoder or name not in NEED_AN_ENCODER]
+        return [
+            name
+            for name in (WITH_CHANGES if self.others else FAULTS)
+            if self.config.encoder or name not in NEED_AN_ENCODER
+        ]
 
 
-def random_line(seed: int) -> RandomLine:
+def random_line(seed: int, products: bool = True) -> RandomLine:
     """Any size, speed, lanes, pulses and gaps, with what the manual asks the plant to provide."""
     rng = Random(f"line {seed}")
     tile_mm = rng.choice([50, 75, 100, 150, 300, 600])
@@ -93,11 +107,42 @@ def random_line(seed: int) -> RandomLine:
         signals=SignalSettings(line_ok_pin=24, line_ok_ms=rng.choice([50, 100, 200]), alarm_pin=25),
     )
     least_gap = rng.uniform(0.08, 0.5)
-    return RandomLine(config, (least_gap, least_gap * rng.uniform(1, 4)))
+    gap_tiles = least_gap, least_gap * rng.uniform(1, 4)
+    if not products:
+        return RandomLine(config, gap_tiles, ())
+    longer, shorter = rng.uniform(1.4, 3), 1 / rng.uniform(1.4, 3)
+    # A lane's sensor must be near enough for the shortest product.
+    config = replace(
+        config, gates=tuple(replace(gate, confirm_mm=gate.confirm_mm * shorter) for gate in gates)
+    )
+    others = (random_product(config, *each, rng) for each in (("longer", longer), ("shorter", shorter)))
+    return RandomLine(config, gap_tiles, tuple(filter(None, others)))
+
+
+def random_product(line: Config, name: str, times: float, rng: Random) -> Ready | None:
+    """So many times as long, perhaps with another exposure, speed and lanes. None if the line is too short for it."""
+    belt = line.belt
+    product = {"belt": {"tile_length_mm": belt.tile_length_mm * times}}
+    if line.encoder or rng.random() < 0.2:
+        product["belt"]["speed_mm_s"] = belt.speed_mm_s * min(1, times) * rng.uniform(0.7, 1)
+    if rng.random() < 0.6:
+        product["camera"] = {"exposure_us": rng.randint(100, 400)}
+    if any(gate.name == "B" for gate in line.gates) and rng.random() < 0.6:
+        product["lane"] = [{"gate": "B", "classes": rng.choice([[], ["A"]])}]
+    with contextlib.suppress(TilegateError):
+        for_product(line, name, product_of(text := json.dumps(product)))
+        return replace(READY, recipe=replace(READY.recipe, name=name, product=text))
+    return None
 
 
 def run_slice(
-    config: Config, tiles: int, seed: int, faults=FAULTS, rate: float = RATE, gap_tiles=USUAL_GAP_TILES
+    config: Config,
+    tiles: int,
+    seed: int,
+    faults=FAULTS,
+    rate: float = RATE,
+    gap_tiles=USUAL_GAP_TILES,
+    others=(),
 ) -> Summary:
     drawn = Random(seed).choices(list(VERDICTS), list(VERDICTS.values()), k=tiles)
     line = VirtualLine(
@@ -105,6 +150,7 @@ def run_slice(
         lambda tile: drawn[tile.number],
         READY,
         tiles,
+        others=others,
         gap_tiles=gap_tiles,
         faults=faults,
         fault_rate=rate,
@@ -114,9 +160,9 @@ def run_slice(
     return line.summary
 
 
-def run_random_line(seed: int, tiles: int, rate: float) -> Summary:
-    line = random_line(seed)
-    return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles)
+def run_random_line(seed: int, tiles: int, rate: float, products: bool = True) -> Summary:
+    line = random_line(seed, products)
+    return run_slice(line.config, tiles, seed, line.faults, rate, line.gap_tiles, line.others)
 
 
 def main() -> int:
@@ -128,7 +174,9 @@ def main() -> int:
     totals, injected, alarms = Counter(), Counter(), Counter()
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         slices = {
-            seed: pool.submit(run_random_line, seed, min(SLICE_TILES, args.tiles - first), args.rate)
+            seed: pool.submit(
+                run_random_line, seed, min(SLICE_TILES, args.tiles - first), args.rate, seed % 2 == 0
+            )
             for seed, first in enumerate(range(0, args.tiles, SLICE_TILES), args.seed)
         }
         for seed, future in slices.items():

@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from deploy.install.boot import boot_lines, with_block
+from deploy.install.drivers import driver_actions, needs_of
 from deploy.install.machine import Machine
 from deploy.install.plan import Action
 from deploy.install.release import Release
 from deploy.install.system import check_system, package_actions, user_actions
-from deploy.install.wheel import SOURCE, units_folder
+from deploy.install.wheel import SOURCE
 from deploy.places import BOOT_CONFIG, CONFIG, MODEL, PROGRAM, SERVICE, UNIT, USER, VENV
 from edge.files.writing import write_atomically
 from edge.terms.errors import TilegateError
@@ -31,15 +32,20 @@ class Installer:
         """`config` and `model` are for a device that has none yet."""
         check_system(machine)
         self._machine, self._release = machine, Release(machine, wheels)
-        self._unit = (units_folder() / SERVICE).read_text(encoding="utf-8")
-        self._example = _for_device(SOURCE / "edge/config/line.toml")
+        self._example = example_config()
+        present = machine.read(CONFIG)
+        needs = needs_of(_for_device(config) if config and present in ("", self._example) else present)
+        self._unit = needs.unit
         self._needs_reboot = False
         self.notes: list[str] = []
         if not machine.is_pi:
             self.notes.append("This is no Raspberry Pi, so picamera2 and lgpio are left out.")
         # A device that was installed from a kit is never sent to the internet by running this again.
         online = wheels is None and not self._release.built
-        self.actions = package_actions(machine, online) + user_actions(machine)
+        self.actions = package_actions(machine, online, needs, from_kit=wheels is not None) + user_actions(
+            machine
+        )
+        self.actions += driver_actions(machine, needs)
         if not self._release.built:
             source = "the kit" if wheels else "the internet"
             words = (
@@ -56,6 +62,7 @@ class Installer:
             return [*lines, "Check the line with `sudo tilegate doctor`."]
         todo = [f"Describe the line in {CONFIG}."] if self._is_example else []
         todo.append("Push a model from the workstation: tilegate deploy push MODEL USER@HOST")
+        todo.append("Or, to set a product up in the console: tilegate recipe new NAME")
         todo.append("Run `sudo tilegate deploy install` again, which starts it.")
         why = self._probed["model_problem"] if self._machine.path(MODEL).exists() else ""
         return [*lines, f"The line is not started yet. {why}".strip(), *(f"  - {line}" for line in todo)]
@@ -213,6 +220,11 @@ class Installer:
         output = machine.run("runuser", "-u", USER, "--", *probe, *(["--pi"] if machine.is_pi else []))
         found: dict[str, Any] = json.loads(output.splitlines()[-1])
         return found
+
+
+def example_config() -> str:
+    """What a device is given that has none."""
+    return _for_device(SOURCE / "edge/config/line.toml")
 
 
 def _for_device(config: Path) -> str:

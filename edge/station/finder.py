@@ -45,6 +45,10 @@ class Finder:
         self._open_mm = math.inf
         """Where the belt begins that is neither reported nor known to be empty."""
 
+    def resume(self, optics: Optics) -> None:
+        """After a break in the frames. What passed meanwhile may be at the gates by now, and is left to the sweep."""
+        self._optics, self._last_mm, self._open_mm = optics, None, math.inf
+
     def add(self, frame: Frame, position_mm: float) -> list[Sighting]:
         """Takes the next frame, with the belt's position at the middle of its exposure.
 

@@ -12,10 +12,16 @@ from edge.station.opener import make_pairing
 from edge.station.optics import Optics
 from edge.station.pairing import STRIPS_HELD, Shot
 from edge.station.stitch import DROPPED
-from edge.terms.messages import Cleared, Entered, Found, Moved, Sighted, Watched
+from edge.terms.messages import Cleared, Entered, Found, Moved, Paced, Sighted, Watched
 from edge.terms.units import MS, S
 from edge.vision.located import Located
 from tests.edge.line.bench import line
+
+
+def paired(config, *rest):
+    pairing = make_pairing(config, *rest)
+    pairing.hear(Paced(0, 0, config.belt.speed_mm_s))
+    return pairing
 
 
 class NamingOptics:
@@ -37,9 +43,7 @@ class Area:
     def __init__(self, mode="photo-eye", tile_at=()):
         self.now_ms, self.expected = 0, []
         config = line(camera=CameraSettings(mode_name=mode, frame_rate=50))
-        self.pairing = make_pairing(
-            config, NamingOptics(tile_at), self.expected.append, lambda: self.now_ms * MS
-        )
+        self.pairing = paired(config, NamingOptics(tile_at), self.expected.append, lambda: self.now_ms * MS)
 
     def deliver(self, frames_ms, now_ms, leads=()):
         self.now_ms = now_ms
@@ -95,7 +99,7 @@ def test_the_belt_counts_as_watched_only_where_frames_were_close_enough():
     area.deliver([0, 20, 40, 140], now_ms=140)
     assert [finding for finding in area.findings if isinstance(finding, Sighted)] == [Sighted(-60)]
     watched = [(finding.from_mm, finding.to_mm) for finding in area.findings if isinstance(finding, Watched)]
-    assert watched == [(-180, -120), (-160, -100), (-140, -80), (-40, 20)]
+    assert watched == [(-130, -70), (-110, -50), (-90, -30), (10, 70)]
 
 
 MM_PER_PX = 0.25
@@ -140,7 +144,7 @@ def scan(travel, encoder=True, size=None, drop_mm=None):
         size=size,
         encoder=EncoderSettings(pin=27, mm_per_edge=step_mm) if encoder else None,
     )
-    pairing = make_pairing(config, Optics(SCAN, size), lambda _: None, lambda: 0)
+    pairing = paired(config, Optics(SCAN, size), lambda _: None, lambda: 0)
     pairing.hear(Entered(LEAD_MM))
     pairing.hear(Cleared(LEAD_MM, LEAD_MM + 100))
     picture, edges, gap = belt_picture(), 0, False
@@ -180,7 +184,7 @@ def test_with_an_encoder_a_scan_is_right_to_a_pixel(travel):
 
 def test_frames_wait_for_a_controller_that_is_held_up_and_are_not_taken_for_an_earlier_tiles():
     config = line(camera=CameraSettings(frame_rate=50), encoder=EncoderSettings(pin=27, mm_per_edge=2))
-    pairing = make_pairing(config, NamingOptics(()), lambda _: None, lambda: 0)
+    pairing = paired(config, NamingOptics(()), lambda _: None, lambda: 0)
 
     def shots(*frames_ms):
         found = pairing.add([Frame(ms, ms * MS, ms * MS) for ms in frames_ms])
@@ -210,7 +214,7 @@ def test_a_free_running_camera_places_a_tile_by_its_leading_edge():
     camera = CameraSettings(
         mode_name="free-running", width=320, height=640, frame_rate=50, travel="up", mm_per_px=MM_PER_PX
     )
-    pairing = make_pairing(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
+    pairing = paired(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
     picture = np.pad(belt_picture(), ((320, 0), (0, 0)), constant_values=20)
     frames = [Frame(picture[4 * ms : 4 * ms + 640], ms * MS, ms * MS) for ms in range(0, 400, 20)]
     findings = list(pairing.add(frames))
@@ -219,3 +223,17 @@ def test_a_free_running_camera_places_a_tile_by_its_leading_edge():
     assert (found.lead_mm, found.whole) == (pytest.approx(80, abs=3), True)
     assert (shot.lead_mm, shot.located.problem) == (found.lead_mm, "")
     assert all(before.to_mm < found.lead_mm for before in findings[: findings.index(found)])
+
+
+def test_after_a_changeover_a_free_running_camera_reports_neither_the_last_tile_again_nor_the_break():
+    camera = CameraSettings(mode_name="free-running", width=320, height=640, travel="up", mm_per_px=MM_PER_PX)
+    picture = np.pad(belt_picture(), ((320, 0), (0, 0)), constant_values=20)
+    frames = [Frame(picture[4 * ms : 4 * ms + 640], ms * MS, ms * MS) for ms in range(0, 400, 20)]
+    frames.append(frames[-1]._replace(start_ns=3 * S, end_ns=3 * S))
+    found, before = [], None
+    for frame in frames:
+        pairing = paired(line(camera=camera, photo_eye=None), Optics(camera), lambda _: None, lambda: S)
+        pairing.take_over(before or pairing)
+        found += [finding for finding in pairing.add([frame]) if isinstance(finding, Found)]
+        before = pairing
+    assert [finding.whole for finding in found] == [True]
