@@ -13,6 +13,7 @@ from edge.camera.frame import Camera
 from edge.config import Config
 from edge.config.recipe import for_product, product_of
 from edge.daemon.child import join_parent
+from edge.daemon.heap import keep_memory_for
 from edge.daemon.judge import Judge
 from edge.daemon.link import Link
 from edge.daemon.sight import Sight, View
@@ -116,6 +117,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     cv2.setNumThreads(1)  # A pool's spinning threads would take the controller's core.
     link, (config, recipe, collect) = join_parent(hears=ToVision)
+    keep_memory_for(config.camera.width * config.camera.height)
     with contextlib.ExitStack() as stack:
         try:
             serve(link, config, recipe, collect, stack)

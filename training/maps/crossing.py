@@ -86,7 +86,7 @@ class Maps:
             look, number = LOOKS[name], self.names.index(name)
             size = MOST_WINDOWS * WINDOW**2 if look.close else self.sizes[look]
             rows = photos[dataset.take(photos).sample(MOST_VALUES // size, self.seed)]
-            specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds)
+            specimens = gather(dataset.take(rows), self.bad[rows], look, self.kinds, MOST_VALUES)
             length = steps * (CLOSE_STEPS if look.close else 1)
             for part, held in parts.items():
                 seen = [each for row, each in zip(rows, specimens, strict=True) if not held[row]]
