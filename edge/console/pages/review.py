@@ -69,7 +69,7 @@ def show(console: Console, screen: Screen) -> dict[str, Any]:
             free, key=lambda one: (one.id != screen.tile, certainty(one, status.threshold)), default=None
         )
         screen.tile = tile.id if tile else 0
-        shown = describe(console, reader, tile) if tile else {"tile": None}
+        shown: dict[str, Any] = describe(console, reader, tile) if tile else {"tile": None}
         last = _last_stored(console, reader, screen)
     undone = screen.undone if screen.undone and screen.undone.tile.id == screen.tile else None
     if undone:
