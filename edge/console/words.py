@@ -12,7 +12,7 @@ from edge.station.grading import UNACCOUNTED
 from edge.terms.defects import Defect, Marking, Shares
 from edge.terms.messages import SET_UP
 from edge.terms.status import InFlight, Status
-from edge.terms.verdict import FOR_DEFECTS, KIND_WORDS, NO_CLASS
+from edge.terms.verdict import BY_THE_MODEL, FOR_DEFECTS, KIND_WORDS, NO_CLASS
 
 VERDICTS = {"good": "Good", "reject": "Reject", "unknown": "Other reject", "uninspected": "Not inspected"}
 SIGNS = {"good": "✓", "reject": "✕", "unknown": "?", "uninspected": "!"}
@@ -106,7 +106,7 @@ def heading(tile: RecordedTile) -> str:
 
 def why(tile: RecordedTile) -> str:
     """For an operator: a score, or a feature's name, would say nothing."""
-    if tile.rejected_for not in ("score", "unfamiliar"):
+    if tile.rejected_for not in BY_THE_MODEL:
         return tile.reason
     if not tile.found:
         usual = (

@@ -18,7 +18,7 @@ from edge.station.optics import scaled_optics
 from edge.station.station import Station
 from edge.terms.errors import TilegateError
 from edge.terms.rules import Rules
-from edge.terms.verdict import Verdict
+from edge.terms.verdict import BY_THE_MODEL, Verdict
 from edge.vision.located import Located
 
 
@@ -118,7 +118,7 @@ def _regraded(station: Station, tile: RecordedTile, verdict: Verdict) -> Verdict
     """By its recorded defects, which only the model that found them can use."""
     if not station.rules:
         return verdict
-    if verdict.rejected_for in ("score", "unfamiliar"):
+    if verdict.rejected_for in BY_THE_MODEL:
         if station.model.model_id != tile.model:
             raise CannotJudge("no picture kept, and the rules need this model's defects")
         verdict = replace(verdict, defects=tile.found, accounted=bool(tile.accounted))

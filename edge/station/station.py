@@ -18,7 +18,7 @@ from edge.station.optics import FileOptics, Optics
 from edge.station.rule_files import fitted
 from edge.terms.errors import TilegateError
 from edge.terms.rules import NO_RULES, Rules
-from edge.terms.verdict import UNJUDGED, Verdict
+from edge.terms.verdict import BY_THE_MODEL, UNJUDGED, Verdict
 from edge.vision.located import Located
 
 
@@ -80,7 +80,7 @@ class Station:
             verdict = UNJUDGED.rejected(located.kind, located.problem)
         else:
             verdict, seen = self.model.look(located.tile)
-            if self.model.maps and verdict.rejected_for in ("score", "unfamiliar"):
+            if self.model.maps and verdict.rejected_for in BY_THE_MODEL:
                 verdict = with_defects(verdict, self.model, located, seen, self._on_line or bool(self.rules))
             verdict = graded(verdict, self.rules, self.model) if self._rules_id else verdict
         cells = cells_of(located.tile) if self._on_line and verdict.features else ()

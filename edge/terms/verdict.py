@@ -20,6 +20,8 @@ KIND_WORDS: dict[str, str] = {
 """Each ends the sentence `Rejected for ...`."""
 FOR_DEFECTS = ("score", "rule")
 """The kinds of reject whose label is trusted."""
+BY_THE_MODEL = ("score", "unfamiliar")
+"""The kinds of reject that are searched for defects."""
 NO_CLASS = "unknown"
 """The label of a rejected tile that the model did not see, or would have passed for all it could tell."""
 

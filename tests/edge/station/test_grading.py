@@ -11,7 +11,9 @@ from PIL import Image
 from edge import Inspector, TilegateError
 from edge.cli import main
 from edge.sim.tiles import draw_tile, on_belt
+from edge.station.fit import read_trained
 from edge.station.grading import best_grade, zoned
+from edge.station.rule_files import read_rules
 from edge.terms.defects import Defect
 from edge.terms.rules import Area, Rule, Rules
 
@@ -169,11 +171,8 @@ def test_three_lanes_sort_as_classify_says_and_replay_repeats_it(demo, rules, tm
         assert main(list(map(str, words))) == status
         return capsys.readouterr()
 
-    model, tiles, line = (
-        shutil.copy(demo.model, tmp_path / "m.tilegate"),
-        tmp_path / "tiles",
-        tmp_path / "line.toml",
-    )
+    model, tiles, line = tmp_path / "m.tilegate", tmp_path / "tiles", tmp_path / "line.toml"
+    model.write_bytes(read_trained(demo.model, read_rules(rules)).pack())
     shutil.copytree(demo.belt, tiles, ignore=shutil.ignore_patterns("*-00[1-9]?.png", "*-01??.png"))
     for length in range(30, 72, 2):
         cv2.imwrite(str(tiles / f"{length}.png"), cracked(length, length))
