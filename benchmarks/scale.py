@@ -1,9 +1,12 @@
 """Each command as a user runs it, on the usual input and on ten times that: seconds and peak memory.
 
-python -m benchmarks.scale [tiles] [pictures] [table]
+python -m benchmarks.scale [tiles] [pictures] [table] [recipes] [marks]
+
+The last two take the model and the tiles that `make demo` leaves.
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -18,7 +21,9 @@ from benchmarks.parts import Row, run_parts
 from benchmarks.peer import SHARED
 from edge.files.pictures import find_pictures
 from edge.sim.tiles import draw_tile
+from tests.edge.daemon.running import write_line
 
+DEMO = Path("demo-output").absolute()
 PYTHON = "import sys; from edge import Inspector; Inspector(sys.argv[1]).inspect(sys.argv[2])"
 
 
@@ -34,7 +39,7 @@ def timed(*words: object) -> str:
         sleep(0.02)
     if process.returncode:
         raise SystemExit(f"Failed: {' '.join(map(str, words))}")
-    return f"{perf_counter() - start:.1f} s, {peak_kb // 1024} MB"
+    return f"{perf_counter() - start:.2f} s, {peak_kb // 1024} MB"
 
 
 def compare(title: str, make: Callable[[Path, int], Path]) -> Iterator[Row]:
@@ -91,5 +96,62 @@ def table() -> Iterator[Row]:
     return compare("10,000 and 100,000 rows of 40", written)
 
 
+def at_both_sizes(title: str, commands: Callable[[Path, int], dict[str, list[object]]]) -> Iterator[Row]:
+    if not (DEMO / "demo.tilegate").exists():
+        raise SystemExit("Run `make demo` first.")
+    results: dict[str, list[str]] = {}
+    for times in (1, 10):
+        with TemporaryDirectory() as folder:
+            for name, words in commands(Path(folder), times).items():
+                results.setdefault(name, []).append(timed("-m", "edge", *words))
+    return ((f"{title}: `{name}`", *both) for name, both in results.items())
+
+
+def recipes() -> Iterator[Row]:
+    def commands(folder: Path, times: int) -> dict[str, list[object]]:
+        (folder / "models").mkdir()
+        for number in range(20 * times):
+            shutil.copy(DEMO / "demo.tilegate", folder / f"models/{number}.tilegate")
+        (settings := folder / "own.toml").write_text("[belt]\ntile_length_mm = 300")
+        on_line = {
+            "recipe list": [],
+            "recipe show": [1],
+            "recipe use": [1],
+            "recipe set": [1, settings],
+            "recipe copy": [1, "twin"],
+            "recipe export": [1, folder / "out.tilegate"],
+            "deploy push": [folder / "out.tilegate", "--recipe=new"],
+            "deploy backup": [folder / "line.zip"],
+        }
+        config = ["--config", write_line(folder, "models/0.tilegate", [])]
+        restore = ["deploy", "restore", folder / "line.zip", "--root", folder / "root"]
+        return {name: [*name.split(), *words, *config] for name, words in on_line.items()} | {
+            "deploy restore": restore
+        }
+
+    return at_both_sizes("20 and 200 recipes", commands)
+
+
+def marks() -> Iterator[Row]:
+    def commands(folder: Path, times: int) -> dict[str, list[object]]:
+        for copy in range(times):
+            shutil.copytree(DEMO / "belt", folder / "tiles" / str(copy))
+        words = [
+            DEMO / "demo.tilegate",
+            folder / "tiles",
+            "--rules",
+            DEMO / "demo.rules.toml",
+            "--mm-per-px=0.5",
+        ]
+        return {
+            "classify --rules": ["classify", *words],
+            "classify --marked": ["classify", *words, "--marked", folder / "marked"],
+            "simulate --rules": ["simulate", *words, "--journal", folder / "journal"],
+            "replay --rules": ["replay", folder / "journal", "--rules", DEMO / "demo.rules.toml"],
+        }
+
+    return at_both_sizes("200 and 2,000 tiles", commands)
+
+
 if __name__ == "__main__":
-    run_parts(tiles, pictures, table, headings=("Usual", "Ten times"))
+    run_parts(tiles, pictures, table, recipes, marks, headings=("Usual", "Ten times"))

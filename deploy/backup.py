@@ -58,7 +58,7 @@ def pack_backup(config_path: Path, config: Config) -> bytes:
             members[setting] = Path(path).read_bytes()
     for path in _recipe_files(config):
         members[MODELS + path.relative_to(config.model.parent).as_posix()] = path.read_bytes()
-    return zipped(members)
+    return zipped(members, zipfile.ZIP_STORED)  # Recipes are compressed already.
 
 
 def _recipe_files(config: Config) -> Iterator[Path]:

@@ -34,12 +34,9 @@ class Card(NamedTuple):
 
 
 def cards(line: Config) -> list[Card]:
-    recipes, found = Recipes(line.model), []
-    for name, path in recipes.files().items():
-        if path.exists():
-            stamps = [each.stat() for each in (path, recipes.choices_path) if each.exists()]
-            found.append(_card(line, name, *((stamp.st_ino, stamp.st_mtime_ns) for stamp in stamps)))
-    return found
+    recipes = Recipes(line.model)
+    stamps = {name: path.stat() for name, path in recipes.files().items() if path.exists()}
+    return [_card(line, name, stamp.st_ino, stamp.st_mtime_ns) for name, stamp in stamps.items()]
 
 
 @lru_cache(400)

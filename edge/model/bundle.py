@@ -53,12 +53,12 @@ class Bundle:
         return zipped(self.members)
 
 
-def zipped(members: Mapping[str, bytes]) -> bytes:
+def zipped(members: Mapping[str, bytes], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
     """The same members always give the same bytes: none carries a date."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in members.items():
-            archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), member, compression)
     return content.getvalue()
 
 
