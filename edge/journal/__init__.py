@@ -1,1 +1,1 @@
-"""Remembers every tile, event and reject picture. docs/journal.md describes the parts."""
+"""Remembers every tile, event and reject picture. docs/developers.md describes the parts."""
