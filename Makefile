@@ -3,7 +3,7 @@ SYSTEM_PYTHON ?= python3
 PYTHON := .venv/bin/python
 ENV := .venv/.dev
 
-.PHONY: demo test test-line test-maps test-training lint system-packages clean
+.PHONY: demo test test-line test-maps test-training lint manual system-packages clean
 
 demo: .venv/.train
 	$(PYTHON) -m edge demo
@@ -28,6 +28,9 @@ lint: $(ENV)
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	.venv/bin/lint-imports
+
+manual: .venv/.train
+	$(PYTHON) -m docs.write_alarms
 
 system-packages:
 	@tests/install-packages $$(sed 's/#.*//' tests/system-packages.txt)
