@@ -33,6 +33,14 @@ def push(config: Config, content: bytes, name: str, recipe: str | None = None) -
     """A model, or a whole recipe, from the file `name`. These all return what happened, in words."""
     with _changing(config, recipe) as versions:
         with _refusing(path := versions.stage(content), name):
+            if (
+                recipe is None
+                and not config.model.exists()
+                and (chosen := _chosen(config, versions)) != config.model.stem
+            ):
+                raise TilegateError(
+                    f"The line is on `{chosen}`, and has no default recipe. Name one with --recipe."
+                )
             file = read_recipe(path)
             if file.settings.product and recipe is None:
                 raise TilegateError(

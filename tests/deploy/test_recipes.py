@@ -146,11 +146,12 @@ def test_settings_that_do_not_fit_change_nothing(line, tmp_path, settings, words
     assert line.config.model.read_bytes() == before
 
 
-def test_a_line_with_nothing_begins_with_a_recipe_that_has_no_model(line, tiles_folder, capsys):
+def test_a_line_with_nothing_begins_with_a_recipe_that_has_no_model(line, tiles_folder, model_path):
     line.config.model.unlink()
     assert "tilegate recipe new NAME" in line("run", status=1)
     assert "when the daemon starts" in line("recipe", "new", "first")
     assert line("recipe", "list").startswith("* first  no model yet")
+    assert "The line is on `first`" in line("deploy", "push", model_path, status=1)
     assert "No tiles have been collected" in line("deploy", "teach", "first", status=1)
     assert "no model yet" in line("classify", line.recipes.path("first"), tiles_folder, status=1)
 
