@@ -159,6 +159,25 @@ def test_the_sandbox_lets_the_daemon_set_the_trigger_mode_and_no_more(vm):
     assert vm.run(f"cat {STAND_IN}") == "7"
 
 
+def test_the_engineer_changes_product_and_collects_and_a_backup_brings_it_all_back(vm, tmp_path):
+    vm.run(
+        "tilegate recipe copy default long && echo 'belt = { tile_length_mm = 130 }' | tilegate recipe set long -"
+    )
+    assert "on `long`" in vm.run("tilegate recipe use long")
+    assert "Saved 1 pictures" in vm.run("tilegate capture tiles mixed --tiles 1")
+    vm.run("echo long enough | sudo tilegate password ann")
+    before = vm.run("tilegate recipe list")
+    assert "2 recipes, the console's operators" in deploy(vm, "backup", tmp_path / "line.zip", "vm")
+    vm.run(
+        "sudo systemctl disable --now tilegate && sudo sh -c 'rm -r /etc/tilegate/* /var/lib/tilegate/models/*'"
+    )
+    deploy(vm, "restore", tmp_path / "line.zip", "vm", "--yes")
+    assert (show(vm, "ActiveState"), vm.run("tilegate recipe list")) == ("active", before)
+    assert "recipe  long" in vm.run("tilegate status")
+    assert vm.run("sudo -u tilegate tilegate password") == "ann"
+    assert "its earlier settings, is running" in deploy(vm, "rollback", "--recipe=long", "vm")
+
+
 def test_uninstall_stops_the_line_and_keeps_what_the_user_made(vm):
     deploy(vm, "uninstall", "vm", "--yes")
     assert "outputs are off after success" in vm.run("sudo journalctl -u tilegate -o cat | tail -5")
