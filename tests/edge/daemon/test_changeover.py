@@ -17,7 +17,9 @@ from tests.edge.daemon.two_products import DARK, LENGTHS_MM, LONGEST_US, PATTERN
 
 
 def tilegate(path, *words):
-    return main([*map(str, words), "--config", str(path)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("deploy.hosts.NICENESS", 0)  # Every later test would keep the lower priority.
+        return main([*map(str, words), "--config", str(path)])
 
 
 def add_dark(path):
