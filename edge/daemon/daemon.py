@@ -30,7 +30,7 @@ from edge.line.controller import RUN_DOWN_NS, Controller
 from edge.line.pins import Pins, open_pins
 from edge.line.routing import Routing
 from edge.terms.errors import TilegateError
-from edge.terms.messages import Alive, Failed, FromVision, Ready, Recipe
+from edge.terms.messages import LINES_OWN, Alive, Failed, FromVision, Ready, Recipe
 from edge.terms.records import EventRecord, Record, TileRecord
 from edge.terms.status import Status
 from edge.terms.units import MS, NEVER, S
@@ -78,8 +78,10 @@ def run_daemon(
 
     With `collect`, that gets each located tile in place of the model, no gate moves, and nothing is recorded.
     """
-    recipe = Recipes(config.model).starting()
-    if not collect and not recipe.path:
+    recipes, recipe = Recipes(config.model), LINES_OWN
+    with contextlib.suppress(TilegateError):  # Vision says what is wrong, once the outputs are idle.
+        recipe = recipes.starting()
+    if not collect and not recipes.current().is_file():
         raise TilegateError(
             f"There is no model at {config.model}. Correct `model` in the configuration, "
             "or begin with `tilegate recipe new NAME`."

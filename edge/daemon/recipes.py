@@ -83,10 +83,9 @@ class Recipes:
         return path
 
     def starting(self) -> Recipe:
-        """The name and product of `current`, with its path if it exists."""
-        if not (path := self.current()).is_file():
-            return Recipe(path.stem)
-        return Recipe(path.stem, str(path), product=read_recipe(path).settings.product)
+        """The name and product of `current`, which need not exist yet."""
+        path = self.current()
+        return Recipe(path.stem, product=read_recipe(path).settings.product if path.is_file() else "")
 
     def read(self, name: str, path: Path | None = None) -> RecipeFile:
         """`path` is of a file that is to become this recipe."""

@@ -4,7 +4,7 @@ import psutil
 
 from edge.daemon import child
 from edge.daemon.supervisor import SILENCE_NS, Supervisor
-from edge.terms.messages import Entered, Failed, Ready
+from edge.terms.messages import LINES_OWN, Entered, Failed, Ready
 from edge.terms.units import S
 from tests.edge.daemon.running import wait_for
 from tests.edge.line.bench import line
@@ -23,7 +23,7 @@ def test_field_failure_6_a_hung_vision_process_is_killed_and_never_waited_for(tm
     program.write_text(HANGS.format(python=sys.executable, ready=b"\0\0\0\x0a\x93\xa5Ready\xa1m\x90"))
     program.chmod(0o755)
     monkeypatch.setattr(child.sys, "executable", str(program))
-    vision = Supervisor(line(), None)
+    vision = Supervisor(line(), LINES_OWN, None)
     vision.tend(0)
     process = psutil.Process(vision.pid)
     try:

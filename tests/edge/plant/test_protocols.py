@@ -24,6 +24,8 @@ from edge.config.plant import MqttSettings
 from edge.plant.mqtt import Publisher
 from edge.plant.poller import View
 from edge.sim.tiles import draw_tile, on_belt
+from edge.station.fit import read_trained
+from edge.station.rule_files import read_rules
 from edge.terms.alarms import Alarm
 from edge.terms.status import Counts, Status
 from edge.terms.verdict import REJECT_KINDS
@@ -293,8 +295,7 @@ def test_grade_sides_and_defects_reach_plc_broker_and_export(tmp_path, demo, bro
     rng = np.random.default_rng(0)
     holed = cv2.circle(draw_tile("good", rng, (258, 258)), (64, 192), 1, (70, 75, 80), -1)
     cv2.imwrite(str(tmp_path / "holed.png"), on_belt(holed, (340, 320), rng))
-    model = shutil.copy(demo.model, tmp_path)
-    shutil.copy(demo.rules, tmp_path)
+    (model := tmp_path / "demo.tilegate").write_bytes(read_trained(demo.model, read_rules(demo.rules)).pack())
     sections = PLANT.format(console=free_port(), modbus=free_port(), broker=broker.port, folder=broker.folder)
     changes = [("[camera]\n", "[camera]\nmm_per_px = 0.5\n"), ("line 1", "line 2")]
     with Running(

@@ -200,4 +200,4 @@ def test_three_lanes_sort_as_classify_says_and_replay_repeats_it(demo, rules, tm
     changed = json.loads(run("replay", journal, "--rules", rules, "--json").out)["changed"]
     assert changed == {"good, grade second, gate seconds -> reject, gate reject": summary["grades"]["second"]}
     rules.write_text('grades = ["first"]')
-    assert "takes the grade `second`" in run("simulate", model, tiles, "-c", line, status=1).err
+    assert "takes the grade `second`" in run("simulate", demo.model, tiles, "-c", line, status=1).err
