@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
         status = ask(line.runtime_folder, GetStatus())
     except NoDaemon:
         status = None
+    if status and status.state == "fault":
+        print("The line has a fault, which may hold the belt. `tilegate status` says how to clear it.")
     recipe = Recipes(line.model).starting()
     config = for_product(line, recipe.name, product_of(recipe.product))
     collector = Collector(args.folder.absolute(), args.label, camera_optics(line, config).record)

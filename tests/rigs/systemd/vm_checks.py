@@ -164,6 +164,8 @@ def test_the_engineer_changes_product_and_collects_and_a_backup_brings_it_all_ba
         "tilegate recipe copy default long && echo 'belt = { tile_length_mm = 130 }' | tilegate recipe set long -"
     )
     assert "on `long`" in vm.run("tilegate recipe use long")
+    # The kills have left alarms, and a fault holds the belt.
+    vm.run("tilegate acknowledge $(tilegate status | sed -n 's/.*tilegate acknowledge //p')")
     assert "Saved 1 pictures" in vm.run("tilegate capture tiles mixed --tiles 1")
     vm.run("echo long enough | sudo tilegate password ann")
     before = vm.run("tilegate recipe list")
