@@ -3,19 +3,23 @@ SYSTEM_PYTHON ?= python3
 PYTHON := .venv/bin/python
 ENV := .venv/.dev
 
-.PHONY: demo test test-line test-maps test-training lint manual system-packages clean
+.PHONY: demo test test-line test-console test-maps test-training lint manual system-packages clean
 
 demo: .venv/.train
 	$(PYTHON) -m edge demo
 
 test: $(ENV) system-packages
-	@$(MAKE) --no-print-directory --jobs=3 --output-sync test-line test-maps test-training
+	@$(MAKE) --no-print-directory --jobs=4 --output-sync test-line test-console test-maps test-training
 
-# Three parts that share no slow fixture. The first mostly waits for the belt, so two cores will do.
+# Four parts that share no slow fixture. The first two mostly wait for the belt, so two cores will do.
 TRAINING_TESTS := tests/training tests/test_install.py
+CONSOLE_TESTS := tests/edge/console tests/deploy
 
 test-line: $(ENV)
-	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%) -m "not maps"
+	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%) $(CONSOLE_TESTS:%=--ignore=%) -m "not maps"
+
+test-console: $(ENV)
+	$(PYTHON) -m pytest $(CONSOLE_TESTS) -m "not maps"
 
 test-maps: $(ENV)
 	$(PYTHON) -m pytest $(TRAINING_TESTS:%=--ignore=%) -m maps

@@ -21,8 +21,8 @@ BURST_S = 1800
 FILE_BYTES = 16_000
 """Roughly what the file system writes for each file, beside its content."""
 CORE_SHARE = 1 / 3
-NICENESS = 10
-"""A picture of 16 megapixels takes as long to compress as five take to judge."""
+NICENESS, LARGE_VALUES = 10, 8_000_000
+"""So large a picture takes as long to compress as five take to judge. Smaller ones would only be lost by waiting."""
 RETRY_S = 1.0
 CLOSE_S = 2.0
 
@@ -79,9 +79,6 @@ class PictureKeeper:
         self._thread.join(CLOSE_S)
 
     def _work(self) -> None:
-        if sys.platform == "linux":  # Elsewhere it would slow the whole process.
-            with contextlib.suppress(OSError):
-                os.nice(NICENESS)
         try:
             self._save_all()
         except Exception as error:
@@ -89,8 +86,13 @@ class PictureKeeper:
             raise
 
     def _save_all(self) -> None:
+        gives_way = sys.platform == "linux"  # Elsewhere `nice` would slow the whole process.
         while job := self._queue.get():
             name, pixels = job
+            if gives_way and pixels.size >= LARGE_VALUES:
+                gives_way = False
+                with contextlib.suppress(OSError):
+                    os.nice(NICENESS)
             began_s = time.thread_time()
             # Lossless, or replay would judge other pixels than the line did.
             png = cv2.imencode(".png", pixels)[1].tobytes()

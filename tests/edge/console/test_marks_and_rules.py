@@ -123,7 +123,12 @@ def test_rules_are_forecast_and_applied_and_a_stale_page_cannot_replace_them(pag
     with page.expect_navigation():
         page.get_by_role("button", name="Apply").tap()
     expect(page.locator("select[name=kind]")).to_have_value("pinhole")
-    second = wait_for(lambda: next((tile for tile in tiles_in(line.folder) if tile.grade == FORMULA), None))
+
+    def pictured_seconds():
+        seconds = (tile for tile in tiles_in(line.folder) if tile.grade == FORMULA)
+        return [tile for tile in seconds if (line.folder / "pictures" / tile.picture).is_file()]
+
+    second = wait_for(pictured_seconds)[0]
     assert (second.verdict, second.fate, second.found[0].kind) == ("good", "passed", "pinhole")
     assert read_recipe(line.folder / "models/demo.tilegate").settings.rules.allow[0].max_length_mm == 3
     assert [event.who for event in events_in(line.folder) if event.name == "rules"] == ["the console"]

@@ -75,12 +75,14 @@ def test_a_hung_disk_blocks_no_call_and_bounds_memory(tmp_path, monkeypatch):
     assert sum(map(bool, names)) == keeper_module.QUEUE_BYTES // MB
 
 
-def test_pictures_are_compressed_at_a_lower_priority_than_tiles_are_judged(tmp_path, monkeypatch):
+def test_only_large_pictures_are_compressed_at_a_lower_priority_than_tiles_are_judged(tmp_path, monkeypatch):
     own, seen = os.nice(0), []
     monkeypatch.setattr(folder_module, "write_atomically", lambda *_: seen.append(os.nice(0)))
     with PictureKeeper(settings_in(tmp_path)) as keeper:
+        monkeypatch.setattr(keeper_module, "LARGE_VALUES", 1000)
         keeper.keep(noise(8, 8), CRACK)
-    assert (os.nice(0), seen) == (own, [min(own + keeper_module.NICENESS, 19)])
+        keeper.keep(noise(40, 40), CRACK)
+    assert (os.nice(0), seen) == (own, [own, min(own + keeper_module.NICENESS, 19)])
 
 
 def test_a_full_disk_is_an_alarm_that_clears_itself(tmp_path):

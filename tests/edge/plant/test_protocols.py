@@ -308,7 +308,7 @@ def test_grade_sides_and_defects_reach_plc_broker_and_export(tmp_path, demo, bro
     assert (sent["verdict"], sent["grade"], defect["kind"]) == ("good", "second", "pinhole")
     assert sent["size"]["width_mm"] == pytest.approx(129, abs=0.6)
     assert words[2:8] == pytest.approx([2, 1290, 1290, 0, 1, 0], abs=6)
-    kind = Inspector(model).manifest.defect_kinds.index("pinhole") + 1
+    kind = Inspector(demo.model).manifest.defect_kinds.index("pinhole") + 1
     assert (words[2], words[6], *words[8:11]) == (2, 1, kind, 1, round(10 * defect["length_mm"]))
     assert words[12:] == pytest.approx([250, 750, *[0] * 18], abs=10)
     assert main(["journal", str(daemon.config.journal.folder), "--csv"]) == 0
