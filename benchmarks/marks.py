@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from benchmarks.accuracy import five_folds
 from benchmarks.peer import SHARED, fixed_folds, need_shared
@@ -33,6 +34,22 @@ def on_real_defects(trials: Sequence[Trial]) -> str:
                     left, top, right, bottom = verdict.defects[0].box
                     true.append((cv2.imread(source.marks[0].mask, 0)[top:bottom, left:right] > 127).any())
     return f"{len(marked)} | {np.mean(marked):.1%} | {np.mean(true):.1%}"
+
+
+def on_blowholes(trials: Sequence[Trial]) -> str:
+    """The first mark's length, against the span of the mask."""
+    ratios = []
+    for trial in trials:
+        test = trial.split.test
+        for source, label, verdict in zip(test.sources, test.labels, trial.verdicts, strict=True):
+            if label == "blowhole" and verdict.defects:
+                mask = cv2.imread(source.marks[0].mask, 0) > 127
+                if mask.any():
+                    ratios.append(verdict.defects[0].length_px / (pdist(np.argwhere(mask)).max() + 1))
+    return (
+        f"Of {len(ratios)} marked blowholes, the median is measured {np.median(ratios):.2f} times as long as its mask, "
+        f"and {np.count_nonzero(np.array(ratios) > 2)} over twice as long."
+    )
 
 
 def scratched(photo: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
@@ -86,7 +103,8 @@ def main() -> None:
     print("| Set | Bad tiles rejected | With a mark | First mark on the defect |\n|---|---|---|---|")
     for number, name in enumerate(SETS):
         print(f"| {name} | {on_real_defects(trials[5 * number : 5 * number + 5])} |")
-    print(f"| All | {on_real_defects(trials)} |\n\n{on_scratches(scratches, lengths)}")
+    print(f"| All | {on_real_defects(trials)} |")
+    print("", on_blowholes(trials), on_scratches(scratches, lengths), sep="\n")
 
 
 if __name__ == "__main__":
